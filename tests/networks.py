@@ -8,8 +8,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 import tnsearch
-from tnsearch.fitting.dense import DenseTarget
 from tnsearch.fitting.inherit import random_network
+from tnsearch.fitting.targets.dense import DenseTarget
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 

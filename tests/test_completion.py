@@ -190,7 +190,7 @@ def test_the_last_fit_keeps_to_the_time_limit(monkeypatch):
             time.sleep(0.01)
         pytest.fail("the fit was not cut off")
 
-    monkeypatch.setattr("tnsearch.runtime.finish.refit", endless)
+    monkeypatch.setattr("tnsearch.runtime.finalize.refit", endless)
     found = search(NOISY, "tt", mask=KNOWN, time_limit=0.2)
     assert found.error == pytest.approx(observed_error(found, NOISY, KNOWN))
 

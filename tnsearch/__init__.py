@@ -7,16 +7,20 @@ from tnsearch.errors import InputError
 
 if TYPE_CHECKING:
     from tnsearch.api import fit, load, resume, search
-    from tnsearch.io import Data, Entries, Point, Result, read
+    from tnsearch.data.observed import Entries
+    from tnsearch.data.source import Data
+    from tnsearch.io import read
     from tnsearch.io.samples import read_samples
     from tnsearch.models.born import BornMachine
     from tnsearch.models.ordering import mutual_information, seriate
     from tnsearch.models.ttgp import TTGP
     from tnsearch.network import Network, Structure, Tensorization
     from tnsearch.network.topology import count_structures, graph
+    from tnsearch.result.point import Point
+    from tnsearch.result.result import Result
     from tnsearch.runtime.driver import Progress
     from tnsearch.runtime.options import read_options
-    from tnsearch.runtime.ray_map import ray_map
+    from tnsearch.runtime.ray.map import ray_map
     from tnsearch.seriation.result import Seriation
 
 __version__ = "0.1.0"
@@ -52,16 +56,20 @@ __all__ = [
 # Each name is imported on first use, so that the command starts without NumPy and SciPy.
 _MODULES = {
     "api": ("fit", "load", "resume", "search"),
-    "io": ("Data", "Entries", "Point", "Result", "read"),
+    "data.observed": ("Entries",),
+    "data.source": ("Data",),
+    "io": ("read",),
     "io.samples": ("read_samples",),
     "models.born": ("BornMachine",),
     "models.ordering": ("mutual_information", "seriate"),
     "models.ttgp": ("TTGP",),
     "network": ("Network", "Structure", "Tensorization"),
     "network.topology": ("count_structures", "graph"),
+    "result.point": ("Point",),
+    "result.result": ("Result",),
     "runtime.driver": ("Progress",),
     "runtime.options": ("read_options",),
-    "runtime.ray_map": ("ray_map",),
+    "runtime.ray.map": ("ray_map",),
     "seriation.result": ("Seriation",),
 }
 

@@ -10,34 +10,30 @@ from typing import Any
 
 import numpy as np
 
-from tnsearch import io
+from tnsearch.backend.device import Device
+from tnsearch.data.limits import check_size
+from tnsearch.data.observed import Entries
+from tnsearch.data.source import Data
+from tnsearch.data.tensor import Tensor, check_shape
 from tnsearch.errors import InputError, OptionTypeError
-from tnsearch.evolution.goal import Goal
-from tnsearch.fitting.given import fit_structure
-from tnsearch.io import (
-    Data,
-    Entries,
-    Point,
-    Result,
-    Tensor,
-    as_tensor,
-    structure_from_json,
-    structure_to_json,
-)
+from tnsearch.fitting.multistart import fit_structure
+from tnsearch.fitting.targets.normalize import normalize
 from tnsearch.io.disk import PathLike, printable
-from tnsearch.io.limits import check_size
-from tnsearch.io.tensors import check_shape
+from tnsearch.io.schema import structure_from_json, structure_to_json
+from tnsearch.io.tensors import as_tensor
 from tnsearch.network import Network, Structure
-from tnsearch.network.device import Device
+from tnsearch.objective.goal import Goal
+from tnsearch.result.point import Point
+from tnsearch.result.result import Result
+from tnsearch.result.result import load as load_result
+from tnsearch.runtime.checkpoint.folder import Inputs, RunFolder
+from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.driver import Reporter, drive
 from tnsearch.runtime.executors import one_blas_thread, open_executor
-from tnsearch.runtime.finish import point_of, result_of, with_data
-from tnsearch.runtime.folder import Inputs, RunFolder
+from tnsearch.runtime.finalize import point_of, result_of, with_data
 from tnsearch.runtime.options import DEFAULT, Options, Workers, whole
 from tnsearch.runtime.problem import prepare
-from tnsearch.runtime.record import Record
-from tnsearch.runtime.start import normalized
-from tnsearch.runtime.subject import subject_of
+from tnsearch.runtime.start import rescaled
 
 Earlier = Result | Point | Network | PathLike
 """A network, a result that picks one, or the file or run folder of such a result."""
@@ -185,7 +181,7 @@ def resume(
 def load(path: PathLike) -> Result:
     """Read a result file, or the best so far of a run folder, even while its search is running."""
     if not Path(path).is_dir():
-        return io.load(path)
+        return load_result(path)
     folder = RunFolder(path)
     if (result := folder.result()) is not None:
         return replace(result, data=folder.inputs().data) if result.coverage else result
@@ -216,10 +212,10 @@ def fit(
     check_shape(data, structure, "the structure")
     check_size((structure.params,), 16, "the structure's list of parameters")
     with one_blas_thread(), place.memory():
-        subject = subject_of(data, structure.tensorization, device=place)
+        subject = normalize(data, structure.tensorization, device=place)
         target, bare = subject.target, replace(structure, tensorization=None)
         usable = network and (data.dtype.kind == "c" or network.cores[0].dtype.kind != "c")
-        start = normalized(network, target) if network and usable else None
+        start = rescaled(network, target) if network and usable else None
         fitted, _ = fit_structure(target, bare, start, seed, lambda: None)
         point = point_of(subject, fitted, False, ())
     goal = Goal(prod(data.shape), subject.exact, max_params=point.params)

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.networks import networks, quick
 from tnsearch import graph
-from tnsearch.evolution.bench import Fitted
 from tnsearch.evolution.chromosome import Chromosome, evolve, seeded
 from tnsearch.evolution.moves import MOVES, child_of, moves_of
 from tnsearch.evolution.space import Space
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.inherit import inherit, random_network, tidy
 

@@ -6,7 +6,7 @@ from tests.networks import networks, nothing, planted, quick, reference, target_
 from tnsearch import Network, graph
 from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.inherit import random_network
-from tnsearch.fitting.lm import Jacobian, levenberg_marquardt
+from tnsearch.fitting.levenberg_marquardt import Jacobian, levenberg_marquardt
 from tnsearch.fitting.solve import HOT, Effort, Solver
 
 REAL = np.dtype(float)

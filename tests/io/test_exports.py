@@ -6,8 +6,8 @@ import opt_einsum
 import pytest
 import scipy.io
 
+from tnsearch.data.tensorize import layout
 from tnsearch.errors import InputError
-from tnsearch.io import layout
 
 SHAPE = (2, 3, 4, 5)
 SHUFFLED = [(2,), (0,), (3,), (1,)]

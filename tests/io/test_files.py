@@ -8,8 +8,10 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from tnsearch.data.source import Source
 from tnsearch.errors import InputError
-from tnsearch.io import Source, as_data, read, write
+from tnsearch.io import read, write
+from tnsearch.io.files import as_data
 from tnsearch.io.schema import source_from_json, source_to_json
 
 X = np.arange(24.0).reshape(2, 3, 4)

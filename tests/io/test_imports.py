@@ -3,8 +3,10 @@ import pytest
 import tensornetwork as tn
 
 from tnsearch import InputError
-from tnsearch.io import Data, as_tensor, exports
+from tnsearch.data.source import Data
+from tnsearch.io import exports
 from tnsearch.io.imports import as_network
+from tnsearch.io.tensors import as_tensor
 
 
 def arrays(*shapes):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
+from tnsearch.data.structures import make_structure
 from tnsearch.fitting.inherit import random_network
-from tnsearch.io.structures import make_structure
 from tnsearch.models.ttgp.als import Effort, regress
 from tnsearch.models.ttgp.compress import Candidate, Rows, choose
 from tnsearch.models.ttgp.covariance import kronecker_factors, kronecker_variance, subset_variance

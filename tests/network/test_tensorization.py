@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tnsearch.errors import InputError
 from tnsearch.network import Network, Structure, Tensorization
-from tnsearch.network.tensorization import fuse, fuse_structure, tensorization_of
+from tnsearch.network.fusion import fuse, fuse_structure
+from tnsearch.network.structure import tensorization_of
 
 quick = settings(derandomize=True, max_examples=80, deadline=None, database=None)
 

@@ -8,7 +8,8 @@ import pytest
 
 import tnsearch
 from tnsearch import report
-from tnsearch.io import Data, Source, make_structure
+from tnsearch.data.source import Data, Source
+from tnsearch.io import make_structure
 
 HOSTILE = r"<script>alert(1)</script> $\frac{$ &"
 

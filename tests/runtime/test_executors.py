@@ -16,10 +16,10 @@ from tests.runtime.trials import (
     tickets,
     wait_until,
 )
+from tnsearch.backend.cores import available_cores
+from tnsearch.backend.device import Device
 from tnsearch.errors import InputError
-from tnsearch.network.device import Device
 from tnsearch.runtime import executors
-from tnsearch.runtime.cores import available_cores
 from tnsearch.runtime.executors import Executor, open_executor
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from tnsearch.evolution.engine import Engine
-from tnsearch.evolution.goal import Goal
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Settings, Ticket
-from tnsearch.fitting.dense import DenseTarget
+from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.network.topology import parse_topology
+from tnsearch.objective.goal import Goal
 from tnsearch.runtime.executors import Executor, one_blas_thread
 
 ROOT = Path(__file__).parents[2]

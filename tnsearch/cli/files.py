@@ -10,7 +10,7 @@ from tnsearch.cli.arguments import numbers
 from tnsearch.errors import InputError
 
 if TYPE_CHECKING:
-    from tnsearch.io import Tensor
+    from tnsearch.data.tensor import Tensor
 
 
 def read(
@@ -33,7 +33,7 @@ def read(
 
 def searched(run: Path) -> "Tensor":
     """The run folder's copy of its input."""
-    from tnsearch.runtime.folder import RunFolder
+    from tnsearch.runtime.checkpoint.folder import RunFolder
 
     return RunFolder(run).inputs().data
 

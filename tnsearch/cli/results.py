@@ -54,7 +54,8 @@ def reconstruct(
     index: a.Index = None,
 ) -> int:
     """Write the array that a result stands for, by default as the input's kind of file."""
-    from tnsearch.io import Source, write
+    from tnsearch.data.source import Source
+    from tnsearch.io import write
 
     result, code = _chosen(run, context)
     source = result.source or Source()

@@ -16,7 +16,7 @@ from tnsearch.errors import InputError
 
 if TYPE_CHECKING:
     from tnsearch import Result, Structure
-    from tnsearch.io import Tensor
+    from tnsearch.data.tensor import Tensor
 
 _TOPOLOGIES = "tt, ring, t-tree, peps, peps:2x3, complete, tucker, h-tucker, mera"
 _TENSORIZATIONS = "vdt, reshape, qtt, paired, none, or a shape such as 4x4x4"
@@ -181,7 +181,8 @@ def fit(
 
 def _structure(data: "Tensor", given: dict[str, Any]) -> "Structure":
     """The structure that the flags describe. A network keeps its tensorization by default."""
-    from tnsearch.io import Factored, make_structure
+    from tnsearch.data.factored import Factored
+    from tnsearch.io import make_structure
 
     if not isinstance(data, Factored) or "tensorize" in given:
         return make_structure(data.shape, **given)
@@ -197,7 +198,7 @@ def _rounder(
     dtype: str | None, get: Callable[[], "Tensor"]
 ) -> Callable[["Result"], "Result"] | None:
     """What `--dtype` does to a result. A type that cannot hold the data is refused now."""
-    from tnsearch.io.rounding import storage_dtype
+    from tnsearch.result.precision import storage_dtype
 
     if dtype is None:
         return None

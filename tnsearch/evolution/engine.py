@@ -9,18 +9,18 @@ from dataclasses import replace
 from math import inf
 
 from tnsearch.evolution import offspring, seeds
-from tnsearch.evolution.aim import exchange_rate
-from tnsearch.evolution.bench import Fitted
-from tnsearch.evolution.front import extended, points
-from tnsearch.evolution.goal import Goal
+from tnsearch.evolution.context import Context
 from tnsearch.evolution.incompressible import incompressible
 from tnsearch.evolution.jobs import Job, Outcome
-from tnsearch.evolution.scene import Scene
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Member, Settings, State, Ticket
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.solve import Effort
-from tnsearch.fitting.target import Check, Target
+from tnsearch.fitting.targets.base import Check, Target
 from tnsearch.network import Array, Network
+from tnsearch.objective.front import extended, points
+from tnsearch.objective.goal import Goal
+from tnsearch.objective.objective import exchange_rate
 
 MAX_REMEMBERED = 50_000
 MAX_MEMBERS = 96
@@ -49,10 +49,10 @@ class Engine:
         self.state = state or State()
         if target.incomplete:
             settings = replace(settings, screening=False)
-        self._scene = scene = Scene(target, space, goal, settings, self.state, check)
+        self._context = context = Context(target, space, goal, settings, self.state, check)
         if state is None:
-            family = seeds.first_family(scene)
-            self._prepare(seeds.first_kind(scene), family)
+            family = seeds.first_family(context)
+            self._prepare(seeds.first_kind(context), family)
             effort = Effort(10, 0.0, goal.exact, goal.tol or goal.exact)
             for start in starts:
                 job = Job(start.structure, effort, 0, space.free, start)
@@ -61,30 +61,34 @@ class Engine:
     @property
     def pick(self) -> Fitted:
         """The best network so far. There is one after the first outcome."""
-        return self._scene.pick
+        return self._context.pick
 
     @property
     def budget(self) -> float:
         """The default budget, in the nominal seconds of `state.work`."""
-        return self._scene.budget
+        return self._context.budget
 
     @property
     def lower_bound(self) -> int | None:
         """A proved floor on the size of a network of this topology within `tol`."""
-        scene, listed = self._scene, self.state.shortlists.get(0)
-        provable = scene.goal.tol is not None and scene.target.provable and not scene.target.sampled
-        if provable and not scene.space.regroups and len(scene.space.families) == 1 and listed:
-            ruled_out = not len(listed.params) and scene.to_beat == inf  # by max_rank
+        context, listed = self._context, self.state.shortlists.get(0)
+        provable = (
+            context.goal.tol is not None and context.target.provable and not context.target.sampled
+        )
+        if provable and not context.space.regroups and len(context.space.families) == 1 and listed:
+            ruled_out = not len(listed.params) and context.to_beat == inf  # by max_rank
             return None if ruled_out else listed.floor or None
         return None
 
     def mutual_information(self, groups: Sequence[tuple[int, ...]]) -> Array:
-        return self._scene.spectra.mutual_information(tuple(groups))
+        return self._context.spectra.mutual_information(tuple(groups))
 
     def ask(self) -> list[Ticket]:
         """The jobs that may run now, oldest first. Asking again before a `tell` changes nothing."""
         state = self.state
-        most = self._scene.settings.population // (4 if self._scene.target.size > 1 << 23 else 1)
+        most = self._context.settings.population // (
+            4 if self._context.target.size > 1 << 23 else 1
+        )
         width = max(1, min(most, state.fits - 2))  # with few fits in all, each should see the last
         while not state.filled and len(state.pending) < width and (ticket := self._next()):
             key = ticket.job.structure.key
@@ -98,29 +102,29 @@ class Engine:
 
     def tell(self, outcome: Outcome) -> None:
         """Take the outcome of the oldest pending job."""
-        scene, state = self._scene, self.state
+        context, state = self._context, self.state
         ticket, first = state.pending.pop(0), not state.front
-        before = None if first else scene.pick
+        before = None if first else context.pick
         state.filled = False
         state.work += outcome.work
         state.seeding += outcome.work * (ticket.origin in seeds.SEEDS)
         won = False
         if outcome.found:
             state.fits += 1
-            state.front = extended(state.front, outcome.found, scene.goal)
+            state.front = extended(state.front, outcome.found, context.goal)
             if first or ticket.origin == "ladder":
-                own = extended([], [*outcome.found, scene.pick], scene.goal)
-                state.rate = exchange_rate(points(own), scene.goal)
+                own = extended([], [*outcome.found, context.pick], context.goal)
+                state.rate = exchange_rate(points(own), context.goal)
             if first:
                 state.baseline = points(state.front) if ticket.origin == "given" else []
-                state.seeds = seeds.programme(scene)
-            won = self._admit(scene.best(outcome.found), ticket)
-            if before is None or scene.cost(scene.pick) < scene.cost(before) - 1e-3:
+                state.seeds = seeds.programme(context)
+            won = self._admit(context.best(outcome.found), ticket)
+            if before is None or context.cost(context.pick) < context.cost(before) - 1e-3:
                 state.improved = state.fits, state.work
         if ticket.entry is not None:
-            size = scene.screen(ticket.family).structure(*ticket.entry).params
+            size = context.screen(ticket.family).structure(*ticket.entry).params
             error = min((f.error for f in outcome.found if f.params <= size), default=1.0)
-            if error > scene.aim.tol:
+            if error > context.aim.tol:
                 state.shortlists[ticket.family].failed(ticket.entry, error)
         wins, runs = state.record.get(ticket.origin, (0, 0))
         state.record[ticket.origin] = wins + won, runs + 1
@@ -139,20 +143,20 @@ class Engine:
             return "max_fits"
         if default and state.work >= self.budget:
             return "budget"
-        if default and state.front and incompressible(self._scene):
+        if default and state.front and incompressible(self._context):
             return "incompressible"
         fits, work = state.improved
         patience = 1 if default else 20
         idle = state.fits - fits > patience * max(600, fits)
         idle |= state.work - work > patience * max(self.budget / 3, work)
-        if default and state.front and self._scene.aim.steep and not self._scene.space.regroups:
+        if default and state.front and self._context.aim.steep and not self._context.space.regroups:
             idle = False  # an exact fit comes all at once, after any number of misses
         if (idle and not state.seeds) or not self.ask():
             return "optimal" if self._optimal() else "converged"
         return None
 
     def _optimal(self) -> bool:
-        return self._scene.to_beat <= (self.lower_bound or 0)
+        return self._context.to_beat <= (self.lower_bound or 0)
 
     def _admit(self, fitted: Fitted, ticket: Ticket) -> bool:
         """Give a network its place in the population. Returns whether it beat its parent.
@@ -160,63 +164,63 @@ class Engine:
         Each graph with its placement has one place, so a child with only new ranks competes with
         its parent. Any other takes the place of the least deserving member, if it is better.
         """
-        scene, population = self._scene, self.state.population
-        cost = scene.cost(fitted)
+        context, population = self._context, self.state.population
+        cost = context.cost(fitted)
         parent = None if ticket.line is None else population.get(ticket.line)
-        won = parent is None or cost < scene.cost(parent.fitted) - 1e-3
+        won = parent is None or cost < context.cost(parent.fitted) - 1e-3
         if parent is not None and ticket.line is not None and not won:
             population[ticket.line] = replace(parent, failures=parent.failures + 1)
         line = fitted.structure.outline().key
         rival = population.get(line)
-        if rival is None or cost < scene.cost(rival.fitted):
-            stale = rival is not None and cost > scene.cost(rival.fitted) - 1e-2
+        if rival is None or cost < context.cost(rival.fitted):
+            stale = rival is not None and cost > context.cost(rival.fitted) - 1e-2
             population[line] = Member(
                 fitted, ticket.family, rival.failures if rival and stale else 0
             )
-        if len(population) > min(3 * scene.settings.population, MAX_MEMBERS):
-            del population[min(population, key=lambda i: scene.merit(population[i]))]
+        if len(population) > min(3 * context.settings.population, MAX_MEMBERS):
+            del population[min(population, key=lambda i: context.merit(population[i]))]
         return won and line in population
 
     def _prepare(self, kind: str, family: int) -> None:
-        jobs = seeds.SEEDS[kind](self._scene, family)
-        worthy = [job for job in jobs if seeds.hopeful(self._scene, job)]
+        jobs = seeds.SEEDS[kind](self._context, family)
+        worthy = [job for job in jobs if seeds.hopeful(self._context, job)]
         self.state.ready += [Ticket(job, kind, family) for job in worthy]
 
     def _settled(self) -> bool:
         """Whether nothing smaller is left to try."""
-        scene, state = self._scene, self.state
-        if not scene.aim.fixed_tol or scene.to_beat == inf:
+        context, state = self._context, self.state
+        if not context.aim.fixed_tol or context.to_beat == inf:
             return False
-        if scene.space.regroups and scene.pick.params <= sum(scene.target.shape):
+        if context.space.regroups and context.pick.params <= sum(context.target.shape):
             return True  # a vector for each mode
         listed = state.shortlists.get(0)
         if listed is None or not self._listed_out():
             return False
         if listed.partial:
-            return scene.aim.steep and state.barren >= 8
-        return listed.limit >= scene.to_beat
+            return context.aim.steep and state.barren >= 8
+        return listed.limit >= context.to_beat
 
     def _listed_out(self) -> bool:
         """Whether a fixed topology's shortlist has nothing smaller than the pick left to try."""
-        scene, listed = self._scene, self.state.shortlists.get(0)
-        if listed is None or scene.space.regroups or scene.to_beat == inf:
+        context, listed = self._context, self.state.shortlists.get(0)
+        if listed is None or context.space.regroups or context.to_beat == inf:
             return False
-        return not len(listed.open_rows(scene.to_beat, scene.tries))
+        return not len(listed.open_rows(context.to_beat, context.tries))
 
     def _last_chance(self) -> Ticket | None:
         """Where fits are dear and the best placements are used up, only another one can gain."""
-        scene, state = self._scene, self.state
-        if scene.target.sampled and self._listed_out() and scene.aim.steep:
-            while state.shortlists[0].limit >= scene.to_beat and state.barren < 8:
-                if ticket := offspring.bred(scene, scene.rng()):
+        context, state = self._context, self.state
+        if context.target.sampled and self._listed_out() and context.aim.steep:
+            while state.shortlists[0].limit >= context.to_beat and state.barren < 8:
+                if ticket := offspring.bred(context, context.rng()):
                     return ticket
         return None
 
     def _next(self) -> Ticket | None:
-        scene, state = self._scene, self.state
-        screening, inheritance = scene.settings.screening, scene.settings.inheritance
+        context, state = self._context, self.state
+        screening, inheritance = context.settings.screening, context.settings.inheritance
         # Where seeds are costly, they take turns with the children of the first ones.
-        sowing = state.seeding <= max(scene.budget / 6, state.work / 4) or not state.population
+        sowing = state.seeding <= max(context.budget / 6, state.work / 4) or not state.population
         while sowing and not state.ready and state.seeds and not self._settled():
             if ticket := self._last_chance():
                 return ticket
@@ -225,17 +229,19 @@ class Engine:
             kind, family = state.seeds.pop(0)
             if kind != "shortlist":
                 self._prepare(kind, family)
-            elif screening and not scene.space.regroups:
-                offspring.update_shortlist(scene, family)
+            elif screening and not context.space.regroups:
+                offspring.update_shortlist(context, family)
         if state.ready:
             return state.ready.pop(0)
         if not state.front or self._settled():
             return None
-        rng, aim = scene.rng(), scene.aim
-        if inheritance and (ticket := offspring.laddered(scene, rng) or offspring.trimmed(scene)):
+        rng, aim = context.rng(), context.aim
+        if inheritance and (
+            ticket := offspring.laddered(context, rng) or offspring.trimmed(context)
+        ):
             return ticket
-        listing = screening and aim.fixed_tol and (aim.steep or not scene.space.regroups)
-        vague = any(map(scene.vague, state.shortlists))
+        listing = screening and aim.fixed_tol and (aim.steep or not context.space.regroups)
+        vague = any(map(context.vague, state.shortlists))
         sources = {
             offspring.moved: float(inheritance),
             offspring.bred: (0.3 if screening and not vague else 1.0) if aim.steep else 0.05,
@@ -245,7 +251,7 @@ class Engine:
         }
         draws = {source: rng.exponential() / odds for source, odds in sources.items() if odds}
         for source in 3 * sorted(draws, key=draws.__getitem__):
-            if ticket := source(scene, rng):
+            if ticket := source(context, rng):
                 return ticket
         if state.seeds:  # their turn has come after all
             state.seeding = 0.0

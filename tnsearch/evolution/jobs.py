@@ -6,11 +6,11 @@ from math import log
 
 import numpy as np
 
-from tnsearch.evolution.bench import Bench, Fitted
-from tnsearch.fitting.dense import DenseTarget, transformed
+from tnsearch.fitting.fitter import Fitted, Fitter
+from tnsearch.fitting.precondition import precondition
 from tnsearch.fitting.solve import HOT, Effort
-from tnsearch.fitting.target import Check, Target
-from tnsearch.fitting.warp import warp
+from tnsearch.fitting.targets.base import Check, Target
+from tnsearch.fitting.targets.dense import DenseTarget, transformed
 from tnsearch.network import Edge, Network, Structure
 
 
@@ -40,17 +40,17 @@ class Job:
 
     def run(self, target: Target, check: Check) -> Outcome:
         """Do the job. `check` is called often, and may raise to abandon it."""
-        bench = Bench(target.compressed(self.effort.loss), self.free, self.seed, check)
+        fitter = Fitter(target.compressed(self.effort.loss), self.free, self.seed, check)
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            self._run(bench)
-        return Outcome(tuple(bench.found), bench.work)
+            self._run(fitter)
+        return Outcome(tuple(fitter.found), fitter.work)
 
-    def _run(self, bench: Bench) -> None:
-        bench.keep(bench.fit(self.structure, self.parent, self.effort, self.pair))
+    def _run(self, fitter: Fitter) -> None:
+        fitter.keep(fitter.fit(self.structure, self.parent, self.effort, self.pair))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class WarpedJob(Job):
+class PreconditionedJob(Job):
     """Look for an exact fit behind local minima, by fitting a warped target first.
 
     Attributes:
@@ -60,11 +60,11 @@ class WarpedJob(Job):
 
     widen_to: int = 0
 
-    def _run(self, bench: Bench) -> None:
-        target = bench.target
+    def _run(self, fitter: Fitter) -> None:
+        target = fitter.target
         assert isinstance(target, DenseTarget)
-        warped, back = warp(target, bench.rng)
-        inner = Bench(warped, False, self.seed + 1, bench.check)
+        warped, back = precondition(target, fitter.rng)
+        inner = Fitter(warped, False, self.seed + 1, fitter.check)
         best = inner.fit(self.structure, None, self.effort)
         close, needed = 5 * self.effort.wanted, set()
         for _ in range(2 if self.widen_to else 0):
@@ -86,11 +86,11 @@ class WarpedJob(Job):
                 best = trial
             else:
                 needed.add(k)
-        bench.work += inner.work
+        fitter.work += inner.work
         if best is not None:
             polish = replace(self.effort, sweeps=30 if best.error < 0.01 else 4, ridge=0.0)
             start = target.expand(transformed(target.project(best.network), back))
-            bench.keep(bench.fit(best.structure, start, polish))
+            fitter.keep(fitter.fit(best.structure, start, polish))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,18 +104,18 @@ class GrowthJob(Job):
     max_rank: int
     max_work: float
 
-    def _run(self, bench: Bench) -> None:
-        now = bench.fit(self.structure, None, replace(self.effort, ridge=HOT))
+    def _run(self, fitter: Fitter) -> None:
+        now = fitter.fit(self.structure, None, replace(self.effort, ridge=HOT))
         while now is not None and now.params < self.size and now.error > self.effort.enough:
-            if bench.work > self.max_work:
+            if fitter.work > self.max_work:
                 return
             ranks = now.structure.ranks
             options: list[Fitted | None] = []
-            for k in bench.rng.permutation(len(ranks)):
+            for k in fitter.rng.permutation(len(ranks)):
                 rank = min(self.max_rank, ranks[k] + 1 + ranks[k] // 2)
                 wider = now.structure.with_ranks((*ranks[:k], rank, *ranks[k + 1 :]))
                 if len(options) < 3 and rank > ranks[k] and wider.usable() is wider:
-                    options.append(bench.fit(wider, now.network, replace(self.effort, wanted=1.0)))
+                    options.append(fitter.fit(wider, now.network, replace(self.effort, wanted=1.0)))
             before = now
             now = max(
                 (option for option in options if option and option.params > before.params),
@@ -124,4 +124,4 @@ class GrowthJob(Job):
                 ),
                 default=None,
             )
-            bench.found = [now or before]
+            fitter.found = [now or before]

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from tnsearch.evolution.bench import Fitted
 from tnsearch.evolution.space import Space
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.network import Edge, Structure
 
 T = TypeVar("T")

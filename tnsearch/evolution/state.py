@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from tnsearch.evolution.bench import Fitted
+from tnsearch.bounds.shortlist import Entry, Shortlist
 from tnsearch.evolution.jobs import Job
-from tnsearch.evolution.shortlist import Entry, Shortlist
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.network import Groups
 
 

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.backend.device import Device, host, norm
 from tnsearch.fitting.svd import shifted_solver
-from tnsearch.fitting.target import cast
+from tnsearch.fitting.targets.base import cast
 from tnsearch.network import Array, Network, Structure
-from tnsearch.network.device import Device, host, norm
 from tnsearch.network.pairing import pairing
 from tnsearch.network.plan import Plan, Step, Term, View, replay
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.backend.cost import CALL, COPY, FLOP
 from tnsearch.network import Array, Network, Structure
 from tnsearch.network.entries import Stack, bond_pairing, capacity, join
-from tnsearch.network.plan import CALL, COPY, FLOP
 
 SMALL_PRODUCT = 4e-8
 """Nominal seconds for each matrix of a stacked product, beside its arithmetic."""

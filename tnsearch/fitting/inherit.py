@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.backend.cost import CALL, COPY, FLOP
 from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.svd import arrange, split
 from tnsearch.network import Array, Edge, Network, Structure, contract
-from tnsearch.network.plan import CALL, COPY, FLOP
 
 
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -5,11 +5,11 @@ from math import inf, log
 
 import numpy as np
 
-from tnsearch.fitting.dense import DenseTarget
-from tnsearch.fitting.lm import levenberg_marquardt, step_work
-from tnsearch.fitting.target import Check, Target
+from tnsearch.backend.cost import CALL, COPY
+from tnsearch.fitting.levenberg_marquardt import levenberg_marquardt, step_work
+from tnsearch.fitting.targets.base import Check, Target
+from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.network import Network, Structure
-from tnsearch.network.plan import CALL, COPY
 
 HOT = 0.1
 """The ridge that a fit from random cores starts with."""

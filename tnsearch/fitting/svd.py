@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.backend.device import CPU, Device, adjoint, as_type, device_of, host, permuter
+from tnsearch.backend.slabs import slabs
 from tnsearch.network import Array, Structure
-from tnsearch.network.device import CPU, Device, adjoint, as_type, device_of, host, permuter
-from tnsearch.network.slabs import slabs
 
 GRAM_FLOOR = 1e-6
 """Singular values down to this share of the norm can be read from a Gram matrix."""

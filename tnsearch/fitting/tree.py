@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+from tnsearch.backend.device import device_of, host, permuter
 from tnsearch.fitting.svd import arrange, split, unfold
 from tnsearch.network import Array, Edge, Network, Structure
-from tnsearch.network.device import device_of, host, permuter
 from tnsearch.network.topology import walk
 
 

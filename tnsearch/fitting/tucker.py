@@ -8,12 +8,12 @@ from math import prod
 
 import numpy as np
 
-from tnsearch.fitting.cleave import Cleaver
+from tnsearch.backend.device import device_of, host, norm
+from tnsearch.backend.slabs import LARGE
 from tnsearch.fitting.gauge import along
+from tnsearch.fitting.randomized_svd import StreamedCutter
 from tnsearch.fitting.svd import gram, in_double, tails
 from tnsearch.network import Array
-from tnsearch.network.device import device_of, host, norm
-from tnsearch.network.slabs import LARGE
 
 LONG = range(16, 4097)
 """The sizes of mode that are worth compressing, and cheap to."""
@@ -36,11 +36,11 @@ def whole_modes(data: Array, tol: float) -> Tucker | None:
     return core, bases, max(norm(data) ** 2 - norm(core) ** 2, 0.0) + 1e-13
 
 
-def cleaved_modes(data: Array, scale: float, tol: float) -> Tucker | None:
+def streamed_modes(data: Array, scale: float, tol: float) -> Tucker | None:
     """For a large tensor of norm `scale`, on any device. Noise may triple the error `tol`."""
     core, bases = data, {}
     long = [m for m, size in enumerate(data.shape) if size >= LONG.start]
-    cut = Cleaver(scale, tol, 3 * tol, len(long), lambda: None)
+    cut = StreamedCutter(scale, tol, 3 * tol, len(long), lambda: None)
     for mode in long:
         before = cut.lost
         factors = cut(core, [mode], data.shape[mode])

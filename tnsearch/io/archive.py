@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError
 from tnsearch.io.disk import PathLike, atomic, parsing
 from tnsearch.io.formats.base import Entry
 from tnsearch.io.formats.numpy_files import open_npz, save_npz
-from tnsearch.io.limits import check_size
 from tnsearch.io.schema import structure_from_json, structure_to_json
 from tnsearch.network import Array, Network
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tnsearch.data.reconstruction import widened
 from tnsearch.errors import InputError, unknown
 from tnsearch.io.disk import PathLike, atomic
 from tnsearch.io.extras import require
 from tnsearch.io.formats.matlab import save_mat
-from tnsearch.io.point import widened
 from tnsearch.network import Array, Network, Structure
-from tnsearch.network.tensorization import tensorization_of
+from tnsearch.network.structure import tensorization_of
 
 
 class Decomposition(NamedTuple):

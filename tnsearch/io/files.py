@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.arrays import as_array, check_header, working_dtype
+from tnsearch.data.masks import as_masked, picture_mask
+from tnsearch.data.source import Data, Source, array_source, value_range
 from tnsearch.errors import InputError, unknown
-from tnsearch.io.arrays import as_array, check_header, working_dtype
 from tnsearch.io.disk import PathLike, atomic, parsing, printable
 from tnsearch.io.formats.base import UNNAMED, Entry, Format
 from tnsearch.io.formats.hdf5 import HDF5, NETCDF
@@ -20,8 +22,6 @@ from tnsearch.io.formats.matlab import MAT
 from tnsearch.io.formats.numpy_files import NPY, NPZ
 from tnsearch.io.formats.tables import TABLE, open_table
 from tnsearch.io.formats.weights import SAFETENSORS
-from tnsearch.io.masks import as_masked, picture_mask
-from tnsearch.io.source import Data, Source, array_source, value_range
 from tnsearch.network import Array
 
 FORMATS = (NPY, NPZ, IMAGE, MAT, HDF5, NETCDF, SAFETENSORS, TABLE)

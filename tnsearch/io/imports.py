@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.arrays import to_numpy, working_dtype
+from tnsearch.data.limits import MAX_NETWORK_ORDER, check_extent
+from tnsearch.data.reconstruction import widened
 from tnsearch.errors import InputError
-from tnsearch.io.arrays import to_numpy, working_dtype
 from tnsearch.io.exports import Decomposition
-from tnsearch.io.limits import MAX_NETWORK_ORDER, check_extent
-from tnsearch.io.point import widened
 from tnsearch.io.schema import structure_from_json, structure_to_json
 from tnsearch.network import Array, Edge, Network, Structure
 

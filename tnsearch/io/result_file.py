@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tnsearch.data.observed import Coverage
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
-from tnsearch.io.goals import make_goal
-from tnsearch.io.observed import Coverage
-from tnsearch.io.point import Point
 from tnsearch.io.schema import source_from_json, source_to_json
+from tnsearch.objective.checks import make_goal
+from tnsearch.result.point import Point
 
 if TYPE_CHECKING:
-    from tnsearch.io.result import Result
+    from tnsearch.result.result import Result
 
 VERSION = 1
 

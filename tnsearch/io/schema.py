@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from tnsearch.data.limits import MAX_NETWORK_ORDER
+from tnsearch.data.source import Source
 from tnsearch.errors import InputError
-from tnsearch.io.limits import MAX_NETWORK_ORDER
-from tnsearch.io.source import Source
 from tnsearch.network import Groups, Structure, Tensorization
 
 

@@ -6,23 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.factored import Factored
+from tnsearch.data.observed import Entries
+from tnsearch.data.source import Data, Source
+from tnsearch.data.tensor import Tensor
 from tnsearch.errors import InputError
 from tnsearch.io.archive import is_archive
-from tnsearch.io.factored import Factored
 from tnsearch.io.files import as_data
 from tnsearch.io.imports import as_network
-from tnsearch.io.observed import Entries
-from tnsearch.io.source import Data, Source
-from tnsearch.network import Structure
-from tnsearch.network.tensorization import tensorization_of
-
-Tensor = Data | Entries | Factored
-"""Each has `source`, `shape`, `dtype`, `error_of(network)` and `laid_over(model)`."""
 
 
 def as_tensor(x: Any, mask: Any = None) -> Tensor:
     """Whatever a caller may pass as a tensor, checked. With nothing missing, entries are dense."""
-    from tnsearch.io.result import load  # a result's methods take tensors in turn
+    from tnsearch.result.result import load  # a result's methods take tensors in turn
 
     if isinstance(x, str | os.PathLike) and is_archive(x, "result"):
         x = load(x)
@@ -40,9 +36,3 @@ def as_tensor(x: Any, mask: Any = None) -> Tensor:
     if np.ma.is_masked(array):
         return Entries.of_masked(array, source)
     return Data(np.asarray(array), source)
-
-
-def check_shape(data: Tensor, structure: Structure, what: str) -> None:
-    shape = tensorization_of(structure).shape
-    if shape != data.shape:
-        raise InputError(f"{what} is for an array of shape {shape}, not {data.shape}")

@@ -7,7 +7,7 @@ import torch
 from opt_einsum import contract
 
 from tnsearch.network import Network
-from tnsearch.network.tensorization import tensorization_of
+from tnsearch.network.structure import tensorization_of
 
 
 class NetworkModule(torch.nn.Module):  # type: ignore[misc]

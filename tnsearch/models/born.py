@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError, unknown
 from tnsearch.io.disk import PathLike
-from tnsearch.io.limits import check_size
 from tnsearch.io.samples import as_samples
 from tnsearch.models import mps
 from tnsearch.models.checks import coded, real, share

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.arrays import as_array, fault_of
 from tnsearch.errors import InputError, OptionTypeError
-from tnsearch.io.arrays import as_array, fault_of
 from tnsearch.network import Array
 from tnsearch.runtime.options import whole
 from tnsearch.seriation.coding import Coding, encode

@@ -1,7 +1,7 @@
 """Topologies, structures, networks and their contraction."""
 
+from tnsearch.backend.device import Array
 from tnsearch.network.network import Network, contract
-from tnsearch.network.plan import Array
 from tnsearch.network.structure import Edge, Groups, Structure
 from tnsearch.network.tensorization import Tensorization
 

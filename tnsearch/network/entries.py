@@ -6,9 +6,9 @@ from math import prod
 
 import numpy as np
 
+from tnsearch.backend.device import Array
 from tnsearch.network.network import Network
 from tnsearch.network.pairing import pairing
-from tnsearch.network.plan import Array
 from tnsearch.network.structure import Structure
 
 _WORKSPACE = 1 << 22  # entries that the intermediates of one batch may hold

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 
-from tnsearch.network.device import device_of
+from tnsearch.backend.device import Array, device_of
 from tnsearch.network.pairing import pairing
-from tnsearch.network.plan import Array, Plan, Term, replay
+from tnsearch.network.plan import Plan, Term, replay
 from tnsearch.network.structure import Groups, Structure
 
 

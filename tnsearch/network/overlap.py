@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
+from tnsearch.backend.device import Array
 from tnsearch.network.network import Network, evaluate
 from tnsearch.network.pairing import pairing
-from tnsearch.network.plan import Array, Plan, Term
+from tnsearch.network.plan import Plan, Term
 from tnsearch.network.structure import Edge, Structure
 from tnsearch.network.topology import walk
 

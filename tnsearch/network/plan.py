@@ -8,16 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tnsearch.network.device import CPU, Device, permuter
-from tnsearch.network.device import Array as Array
+from tnsearch.backend.cost import CALL, COPY, FLOP
+from tnsearch.backend.device import CPU, Array, Device, permuter
 
 Step = Callable[[list[Any]], None]
 View = Callable[[list[Any]], Array]
 
-# The cost model. Work is in seconds of a nominal core, and is counted, never timed.
-CALL = 0.9e-6
-FLOP = 1 / 36e9  # one double-precision multiply-add
-COPY = 0.7e-9  # one entry moved by a transposition
 
 # NumPy transposes one run of the last axis at a time. Where those are short, a plan that is
 # replayed gathers through a stored index instead.

@@ -138,3 +138,8 @@ class Structure:
                     ranks[bond], changed = rows, True
                     sizes[u], sizes[v] = sizes[u] // rank * rows, sizes[v] // rank * rows
         return self if tuple(ranks) == self.ranks else self.with_ranks(ranks)
+
+
+def tensorization_of(structure: "Structure") -> Tensorization:
+    """The structure's tensorization, or the identity if it has none."""
+    return structure.tensorization or Tensorization.identity(structure.shape)

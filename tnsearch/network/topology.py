@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.backend.device import Array
 from tnsearch.errors import InputError, unknown
-from tnsearch.network.plan import Array
 from tnsearch.network.structure import Edge, Groups, Structure
 from tnsearch.network.symmetry import slot_orbits
 

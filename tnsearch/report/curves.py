@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from tnsearch.errors import InputError
-from tnsearch.io import Result
 from tnsearch.report.canvas import BLUE, ORANGE, PALE, Plot
+from tnsearch.result.result import Result
 
 _FLOOR = 1e-16  # where an error of 0 is drawn on a logarithmic axis
 _ERROR = "relative error (unsquared)"

@@ -5,10 +5,10 @@ from math import log2
 import networkx as nx
 import numpy as np
 
-from tnsearch.io import Result
-from tnsearch.io.describe import mode_labels
 from tnsearch.network import Array, Structure
 from tnsearch.report.canvas import BLUE, GREY, ORANGE, PALE, Plot
+from tnsearch.result.describe import mode_labels
+from tnsearch.result.result import Result
 
 _LEG = 0.5  # in lengths of a bond
 _WIDTH = 9.0  # inches, at most

@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.observed import Entries
+from tnsearch.data.source import Source
+from tnsearch.data.tensor import check_shape
 from tnsearch.errors import InputError
-from tnsearch.io import Entries, Result, Source, as_tensor
-from tnsearch.io.describe import mode_labels
 from tnsearch.io.formats.images import levels
-from tnsearch.io.tensors import check_shape
+from tnsearch.io.tensors import as_tensor
 from tnsearch.network import Array
 from tnsearch.report.canvas import Plot
+from tnsearch.result.describe import mode_labels
+from tnsearch.result.result import Result
 
 MAX_SIDE = 1080
 """The most pixels shown along a picture: a panel's width at 300 dots per inch."""

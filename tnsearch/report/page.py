@@ -3,13 +3,14 @@
 from base64 import b64encode
 from typing import Any
 
-from tnsearch.io import Result, Source
-from tnsearch.io.describe import as_html, headline, template
+from tnsearch.data.source import Source
 from tnsearch.io.disk import printable
 from tnsearch.report.canvas import Plot
 from tnsearch.report.curves import plot_front, plot_progress
 from tnsearch.report.diagram import plot_network
 from tnsearch.report.maps import plot_information, plot_pictures
+from tnsearch.result.describe import as_html, headline, template
+from tnsearch.result.result import Result
 
 
 def page(result: Result, x: Any = None) -> str:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from math import inf
 from time import monotonic
 
-from tnsearch.io import Result
+from tnsearch.result.result import Result
+from tnsearch.runtime.checkpoint.folder import RunFolder
+from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.executors import Executor, open_executor
-from tnsearch.runtime.finish import result_of
-from tnsearch.runtime.folder import RunFolder
+from tnsearch.runtime.finalize import result_of
 from tnsearch.runtime.problem import Problem
-from tnsearch.runtime.record import Record
 from tnsearch.runtime.signals import deferred_signals
 
 _TYPICAL_FITS = 1000  # in a search that spends the default budget

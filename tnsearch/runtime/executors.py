@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from tnsearch.backend.cores import available_cores
 from tnsearch.errors import InputError
 from tnsearch.evolution.jobs import Outcome
 from tnsearch.evolution.state import Ticket
 from tnsearch.fitting.svd import lapack
-from tnsearch.fitting.target import Check, Target
-from tnsearch.runtime.cores import available_cores
-from tnsearch.runtime.ray_messages import Batch, Census, Connected, Done, Request, Returned
+from tnsearch.fitting.targets.base import Check, Target
+from tnsearch.runtime.ray.messages import Batch, Census, Connected, Done, Request, Returned
 
 if TYPE_CHECKING:
-    from tnsearch.runtime.ray_link import Link
+    from tnsearch.runtime.ray.link import Link
 
 WARM_UP = 1.0
 """Seconds for which an automatic search runs alone before it considers Ray."""
@@ -181,7 +181,7 @@ class RayExecutor(Executor):
         return self._waiting or isinstance(error, InputError)
 
     def _launch(self, request: Request) -> None:
-        from tnsearch.runtime.ray_link import Link  # short searches need not load it
+        from tnsearch.runtime.ray.link import Link  # short searches need not load it
 
         self._launched, self._deadline = True, perf_counter() + PATIENCE
         self._link = Link(request)

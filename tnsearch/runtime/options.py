@@ -10,12 +10,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from tnsearch.backend.device import DEVICES
 from tnsearch.errors import InputError, OptionTypeError, unknown
 from tnsearch.io.disk import PathLike, parsing
-from tnsearch.io.goals import check_goal
 from tnsearch.network import Groups
-from tnsearch.network.device import DEVICES
 from tnsearch.network.topology import FREE, Spec, parse_topology
+from tnsearch.objective.checks import check_goal
 
 DEFAULT = "default"
 """The `tensorize` that depends on the input: "auto" for vectors, matrices and images, else None."""

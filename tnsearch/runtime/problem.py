@@ -4,23 +4,25 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from math import prod
 
+from tnsearch.backend.device import Device
+from tnsearch.backend.slabs import LARGE
+from tnsearch.data.factored import RESOLUTION, Factored
+from tnsearch.data.source import Data
+from tnsearch.data.tensor import Tensor, check_shape
+from tnsearch.data.tensorize import Layout, layout
 from tnsearch.errors import InputError
 from tnsearch.evolution.engine import Engine
-from tnsearch.evolution.goal import Goal
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Settings, State
-from tnsearch.fitting.factored import FactoredTarget
-from tnsearch.fitting.target import Check
-from tnsearch.io import Data, Factored, Layout, Tensor, layout, make_goal
-from tnsearch.io.factored import RESOLUTION
-from tnsearch.io.tensors import check_shape
+from tnsearch.fitting.targets.base import Check
+from tnsearch.fitting.targets.factored import FactoredTarget
+from tnsearch.fitting.targets.normalize import Normalized, normalize
 from tnsearch.network import Groups, Network, Structure
-from tnsearch.network.device import Device
-from tnsearch.network.slabs import LARGE
 from tnsearch.network.topology import FREE, build_topology, fixed_order
+from tnsearch.objective.checks import make_goal
+from tnsearch.objective.goal import Goal
 from tnsearch.runtime.options import DEFAULT, Options
-from tnsearch.runtime.start import normalized, placed
-from tnsearch.runtime.subject import Subject, subject_of
+from tnsearch.runtime.start import placed, rescaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Problem:
         own: The input itself, if it is a network that lies in the space.
     """
 
-    subject: Subject
+    subject: Normalized
     options: Options
     space: Space
     goal: Goal
@@ -59,9 +61,7 @@ def prepare(data: Tensor, options: Options, start: Network | None = None) -> Pro
     space = _space(options, groupings)
     aimless = set(options.goals.values()) == {None}
     device = Device(options.device)
-    subject = subject_of(
-        data, tensorization, options.seed if aimless else None, device, options.tol
-    )
+    subject = normalize(data, tensorization, options.seed if aimless else None, device, options.tol)
     if isinstance(subject.target, FactoredTarget) and 0 < (options.tol or 0) < RESOLUTION:
         raise InputError(
             f"errors against a network this large are good to {RESOLUTION:g}, so tol "
@@ -74,7 +74,7 @@ def prepare(data: Tensor, options: Options, start: Network | None = None) -> Pro
         with suppress(InputError):
             own = None if fuses else placed(data.network, space)
     given = [start and placed(start, space), own]
-    starts = tuple(normalized(network, subject.target) for network in given if network)
+    starts = tuple(rescaled(network, subject.target) for network in given if network)
     return Problem(subject, options, space, goal, fuses, starts, own)
 
 

@@ -5,21 +5,21 @@ from math import prod
 
 import numpy as np
 
+from tnsearch.backend.device import norm
+from tnsearch.backend.slabs import LARGE
 from tnsearch.errors import InputError
 from tnsearch.evolution.space import Space
-from tnsearch.fitting.factored import FactoredTarget
 from tnsearch.fitting.gauge import balance
-from tnsearch.fitting.masked import MaskedTarget
-from tnsearch.fitting.target import Target
+from tnsearch.fitting.targets.base import Target
+from tnsearch.fitting.targets.factored import FactoredTarget
+from tnsearch.fitting.targets.masked import MaskedTarget
 from tnsearch.network import Edge, Network, Structure
-from tnsearch.network.device import norm
 from tnsearch.network.entries import values_at
 from tnsearch.network.overlap import inner
-from tnsearch.network.slabs import LARGE
 from tnsearch.network.topology import Topology, walk
 
 
-def normalized(network: Network, target: Target) -> Network:
+def rescaled(network: Network, target: Target) -> Network:
     """The network at the target's scale and type, whatever data it was fitted to."""
     dtype = target.dtype
     if not all(np.can_cast(core.dtype, dtype) for core in network.cores):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tnsearch.io.source import Source
+from tnsearch.data.source import Source
 from tnsearch.network import Array
 
 UNNAMED = ""

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tnsearch.data.limits import check_size
+from tnsearch.data.source import Source
 from tnsearch.errors import InputError
 from tnsearch.io.extras import require
 from tnsearch.io.formats.base import UNNAMED, Entry, Format, stored
-from tnsearch.io.limits import check_size
-from tnsearch.io.source import Source
 from tnsearch.network import Array
 
 _TIFF = (".tif", ".tiff")

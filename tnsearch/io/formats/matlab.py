@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.source import Source
 from tnsearch.errors import InputError
 from tnsearch.io.formats.base import Entry, Format, plain
 from tnsearch.io.formats.hdf5 import datasets
-from tnsearch.io.source import Source
 from tnsearch.network import Array
 
 _CLASSES = {

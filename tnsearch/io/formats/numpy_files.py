@@ -9,8 +9,8 @@ from zipfile import ZipFile
 
 from numpy.lib import format as npy
 
+from tnsearch.data.source import Source
 from tnsearch.io.formats.base import UNNAMED, Entry, Format, plain
-from tnsearch.io.source import Source
 from tnsearch.network import Array
 
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.limits import in_bytes
+from tnsearch.data.source import Source
 from tnsearch.errors import InputError
 from tnsearch.io.formats.base import UNNAMED, Entry, Format
-from tnsearch.io.limits import in_bytes
-from tnsearch.io.source import Source
 from tnsearch.network import Array
 
 MAX_TABLE_BYTES = 1_000_000_000

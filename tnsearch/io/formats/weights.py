@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.source import Source
 from tnsearch.io.extras import require
 from tnsearch.io.formats.base import Entry, Format, plain
-from tnsearch.io.source import Source
 from tnsearch.network import Array
 
 _TYPES = {

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError
 from tnsearch.fitting.gauge import gauge
-from tnsearch.io.limits import check_size
 from tnsearch.models.ttgp.rows import ONE, Batch, blocks, join, leaf, live_bonds, outer, schedule
 from tnsearch.network import Array, Network, Structure
 

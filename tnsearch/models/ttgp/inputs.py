@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.limits import MAX_ORDER
 from tnsearch.errors import InputError
-from tnsearch.io.limits import MAX_ORDER
 from tnsearch.models.checks import real
 from tnsearch.network import Array
 from tnsearch.runtime.options import whole

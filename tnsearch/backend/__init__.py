@@ -1,0 +1,1 @@
+"""Devices, slabs and the cost model."""

@@ -1,0 +1,1 @@
+"""Cut spectra, the screen, enumeration and proofs."""

@@ -1,0 +1,1 @@
+"""What a user hands in, and its limits."""

@@ -1,0 +1,75 @@
+"""A tensor that is given as a network."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import exp, inf, log, prod, sqrt
+from typing import Any
+
+import numpy as np
+
+from tnsearch.data.reconstruction import dense, relative_error, widened
+from tnsearch.data.source import Source
+from tnsearch.network import Array, Network
+from tnsearch.network.overlap import inner
+from tnsearch.network.structure import tensorization_of
+
+SMALL = 10**6
+"""Up to this many entries, the tensor is contracted: that keeps every digit of an error."""
+SMALL_PADDED = 10**8
+"""The same for a padded tensor, since an inner product cannot leave the padding out."""
+RESOLUTION = 1e-7
+"""The least error that inner products can tell from 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Factored:
+    """A checked network (see `as_network`) and its origin."""
+
+    network: Network
+    source: Source
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tensorization_of(self.network.structure).shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.network.cores[0].dtype
+
+    @cached_property
+    def array(self) -> Array | None:
+        """The caller's array in double precision, if it is small."""
+        entries = prod(self.network.structure.shape)
+        limit = SMALL if entries == prod(self.shape) else SMALL_PADDED
+        return dense(widened(self.network, np.float64)) if entries <= limit else None
+
+    @cached_property
+    def unit(self) -> tuple[Network, float]:
+        return unit(self.network)
+
+    def error_of(self, network: Network) -> float:
+        """norm(x - x̂) / norm(x), where x is this network's tensor."""
+        if self.array is not None:
+            return relative_error(network, self.array)
+        (ours, our_log), (theirs, their_log) = self.unit, unit(network)
+        if our_log == -inf:
+            return exp(their_log)
+        ratio = exp(min(their_log - our_log, 300))
+        return sqrt(abs(1 - 2 * ratio * inner(ours, theirs).real + ratio**2))
+
+    def laid_over(self, model: Array) -> Array:
+        return dense(self.network)
+
+
+def unit(network: Network) -> tuple[Network, float]:
+    """The network at norm 1, in double precision and without tensorization, and its norm's log."""
+    structure = replace(network.structure, tensorization=None)
+    wide = widened(network, np.float64).cores
+    peaks = [float(abs(core).max()) for core in wide]
+    cores = tuple(core / (peak or 1) for core, peak in zip(wide, peaks, strict=True))
+    squared = inner(Network(structure, cores), Network(structure, cores)).real
+    if squared <= 0:
+        return Network(structure, tuple(np.zeros_like(core) for core in cores)), -inf
+    share = squared ** (0.5 / len(cores))
+    scaled = tuple(np.asarray(core / share) for core in cores)
+    return Network(structure, scaled), sum(map(log, peaks)) + log(squared) / 2

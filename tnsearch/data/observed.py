@@ -1,0 +1,145 @@
+"""The observed entries of a tensor, as coordinates and values."""
+
+import operator
+from collections.abc import Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tnsearch.data.arrays import as_array, fault_of, to_numpy
+from tnsearch.data.indexing import at_indices
+from tnsearch.data.limits import check_extent, check_size
+from tnsearch.data.reconstruction import distance, widened
+from tnsearch.data.source import Source, array_source
+from tnsearch.errors import InputError
+from tnsearch.network import Array, Network
+
+LISTED = 1000
+"""The most empty slices that a result lists."""
+
+
+class Coverage(NamedTuple):
+    """How much of a tensor is observed.
+
+    Attributes:
+        observed: The number of observed entries.
+        empty: The number of slices with none.
+        slices: (axis, index) of the first of those.
+    """
+
+    observed: int
+    empty: int
+    slices: tuple[tuple[int, int], ...]
+
+
+class Entries:
+    """Some entries of a tensor, which may be far too large to hold. The others are unknown.
+
+    Args:
+        shape: The whole tensor's.
+        coordinates: Integers of shape (entries, axes), counted from 0; or a tuple with an array
+            for each axis, as `numpy.nonzero` gives. No entry may come twice.
+        values: One for each entry.
+
+    The entries are copied, and kept sorted by their coordinates.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        coordinates: ArrayLike,
+        values: ArrayLike,
+        source: Source | None = None,
+    ) -> None:
+        self.shape = _shape(shape)
+        given = to_numpy(values)
+        if given.ndim != 1 or not given.size or np.ma.is_masked(values):
+            raise InputError(f"values must be a list of known numbers, not of shape {given.shape}")
+        try:
+            given, _ = as_array(given)
+        except InputError as error:
+            raise InputError(f"values: {fault_of(error)}") from None
+        rows = _rows(coordinates, self.shape, len(given))
+        order = _rising(rows, self.shape)
+        self.coordinates: Array = rows.take(order, axis=0)
+        self.values: Array = given[order]
+        self.source = source or array_source(self.values)
+
+    @classmethod
+    def of_masked(cls, array: Array, source: Source) -> "Entries":
+        """The entries that a masked array does not mask."""
+        observed = ~np.ma.getmaskarray(array)
+        check_size((int(observed.sum()), array.ndim), 16, "the list of observed entries")
+        return cls(array.shape, np.argwhere(observed), np.asarray(array)[observed], source)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.values.dtype
+
+    def error_of(self, network: Network) -> float:
+        """norm(x - x̂) / norm(x) over these entries."""
+        return distance(at_indices(widened(network, np.float64), self.coordinates), self.values)
+
+    def laid_over(self, model: Array) -> Array:
+        """A dense array with these entries put in."""
+        check_size(self.shape, self.dtype.itemsize)
+        whole = model.astype(np.result_type(model, self.dtype), order="C")
+        whole[tuple(self.coordinates.T)] = self.values
+        return whole
+
+    def coverage(self) -> Coverage:
+        empty, slices = 0, []
+        for axis, length in enumerate(self.shape):
+            seen = np.unique(self.coordinates[:, axis])
+            empty += length - len(seen)
+            unseen = np.setdiff1d(np.arange(min(length, len(seen) + LISTED)), seen)
+            slices += [(axis, int(index)) for index in unseen]
+        return Coverage(len(self.values), empty, tuple(slices[:LISTED]))
+
+    def __repr__(self) -> str:
+        return f"Entries({len(self.values):,} of shape {self.shape})"
+
+
+def _shape(shape: Any) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, shape))
+    except TypeError:
+        sizes = ()
+    if min(sizes, default=0) < 1:
+        raise InputError(f"shape must list a whole number from 1 up for each axis, not {shape!r}")
+    check_extent(sizes)
+    return sizes
+
+
+def _rising(rows: Array, shape: tuple[int, ...]) -> Array:
+    """The order that sorts coordinates. One key for each sorts at once if they already rise."""
+    if prod(shape) < 1 << 63:
+        keys = (rows @ np.array([prod(shape[k + 1 :]) for k in range(len(shape))]))[:, None]
+        order = np.argsort(keys[:, 0], kind="stable")
+    else:
+        keys, order = rows, np.lexsort(rows.T[::-1])
+    keys = keys.take(order, axis=0)
+    if (twice := (keys[1:] == keys[:-1]).all(axis=1)).any():
+        entry = tuple(rows[order[twice.argmax()]].tolist())
+        raise InputError(f"entry {entry} is given more than once")
+    return order
+
+
+def _rows(coordinates: Any, shape: tuple[int, ...], count: int) -> Array:
+    rows = to_numpy(coordinates)
+    if isinstance(coordinates, tuple) and (
+        all(isinstance(a, np.ndarray) for a in coordinates)
+        or rows.shape == (len(shape), count) != (count, len(shape))
+    ):
+        rows = rows.T
+    if rows.dtype.kind not in "iu" or rows.shape != (count, len(shape)):
+        raise InputError(
+            f"coordinates must be integers of shape {(count, len(shape))}, a row for each value, "
+            f"not {rows.dtype} of shape {rows.shape}"
+        )
+    outside = ((rows < 0) | (rows >= shape)).any(axis=1)
+    if outside.any():
+        raise InputError(f"entry {tuple(rows[outside][0].tolist())} is outside shape {shape}")
+    return rows.astype(np.int64, copy=False)

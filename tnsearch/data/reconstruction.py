@@ -1,0 +1,44 @@
+"""The caller's array that a network represents, and its error."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from tnsearch.backend.device import single
+from tnsearch.backend.slabs import LARGE, length, moderate
+from tnsearch.data.limits import check_size
+from tnsearch.errors import InputError
+from tnsearch.network import Array, Network
+from tnsearch.network.residual import residual_norm
+from tnsearch.network.structure import tensorization_of
+
+
+def widened(network: Network, least: DTypeLike = np.float32) -> Network:
+    """The network with cores of one type, at least `least`. Float16 is only for storage."""
+    dtype = np.result_type(least, *{core.dtype for core in network.cores})
+    return Network(network.structure, tuple(c.astype(dtype, copy=False) for c in network.cores))
+
+
+def dense(network: Network) -> Array:
+    """The caller's array that a network stands for."""
+    check_size(network.structure.shape, network.cores[0].itemsize, "the reconstruction")
+    return tensorization_of(network.structure).invert(network.contract())
+
+
+def relative_error(network: Network, x: Array) -> float:
+    """norm(x - x̂) / norm(x), where x̂ is the caller's array of `network`."""
+    split = tensorization_of(network.structure)
+    if x.shape != split.shape:
+        raise InputError(f"the network stands for an array of shape {split.shape}, not {x.shape}")
+    if x.size >= LARGE and moderate(scale := length(x)):
+        wide = widened(network, np.float64)
+        unit = Network(wide.structure, (wide.cores[0] / scale, *wide.cores[1:]))
+        tensor = split.apply(x) if network.structure.tensorization else x
+        return residual_norm(unit, tensor, split.observed(), scale, x.dtype == single(x.dtype))
+    return distance(dense(widened(network, np.float64)), x)
+
+
+def distance(estimate: Array, x: Array) -> float:
+    """norm(x - estimate) / norm(x), or the estimate's norm if x is zero."""
+    scale = np.float64(np.abs(x).max() or 1)  # squares of extreme values would overflow
+    residual = np.linalg.norm((estimate - x) / scale)
+    return float(residual / (np.linalg.norm(x / scale) or 1))

@@ -1,0 +1,1 @@
+"""The kinds of tensor that a network can be fitted to."""

@@ -1,0 +1,244 @@
+"""A dense tensor as a target."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import floor, log2
+from typing import Any
+
+import numpy as np
+
+from tnsearch.backend.cost import COPY
+from tnsearch.backend.device import CPU, as_type, norm, permuter, single
+from tnsearch.backend.slabs import LARGE, slabs
+from tnsearch.fitting.als import DenseAls
+from tnsearch.fitting.gauge import along, balance
+from tnsearch.fitting.randomized_svd import StreamedCutter
+from tnsearch.fitting.sample import in_one_block
+from tnsearch.fitting.svd import cheap_gram
+from tnsearch.fitting.targets.base import Check, Sweeper, Target, cast
+from tnsearch.fitting.tree import evenly, tree_svd
+from tnsearch.fitting.tucker import streamed_modes, whole_modes
+from tnsearch.network import Array, Network, Structure
+from tnsearch.network.residual import residual_norm
+
+REFILL = 4
+"""Sweeps between updates of the padding."""
+
+
+@dataclass(frozen=True, eq=False)
+class DenseTarget(Target):
+    """Every entry is known.
+
+    Attributes:
+        data: The tensor, in double precision and C order. A large one may be the caller's own
+            array, in any precision and with any order of axes.
+        observed: True where an entry counts, or None if all do. The rest is padding.
+        bases: In a compressed target, the orthonormal basis in which `data` holds a mode.
+        lost: The squared error of that compression.
+        scale: The target is `data` divided by this, which is 1 unless it is large.
+        final: Whether it is not to be compressed any further.
+    """
+
+    data: Array
+    observed: Array | None = None
+    bases: dict[int, Array] = field(default_factory=dict)
+    lost: float = 0.0
+    scale: float = 1.0
+    final: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.large and in_one_block(self.data)):  # layout alters rounding
+            object.__setattr__(self, "data", np.asarray(self.data, order="C"))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(
+            len(self.bases[m]) if m in self.bases else n for m, n in enumerate(self.data.shape)
+        )
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.promote_types(self.data.dtype, np.float64)
+
+    @property
+    def size(self) -> int:
+        return self.data.size
+
+    @property
+    def provable(self) -> bool:
+        return self.observed is None
+
+    @property
+    def large(self) -> bool:
+        return self.size >= LARGE
+
+    @property
+    def sampled(self) -> bool:
+        return self.large or (self.size > 1 << 18 and self.data.ndim >= 10)
+
+    @property
+    def least_error(self) -> float:
+        return float(self.lost**0.5)
+
+    @property
+    def _streamed(self) -> bool:
+        """Whether the data is read in slabs, on the device."""
+        return self.large or self.device != CPU
+
+    @cached_property
+    def _resident(self) -> Array:
+        return self.device.put(self.data)
+
+    @cached_property
+    def _observed(self) -> Array | None:
+        return None if self.observed is None else self.device.put(self.observed)
+
+    @cached_property
+    def _single(self) -> Array:
+        """The data in single precision, for fits whose error is far above its rounding."""
+        return self.data.astype(single(self.dtype))
+
+    @cached_property
+    def _padding(self) -> Array:
+        return np.zeros(0, np.intp) if self.observed is None else np.flatnonzero(~self.observed)
+
+    @cached_property
+    def _compressed(self) -> dict[int, "DenseTarget"]:
+        return {}
+
+    def compressed(self, tol: float) -> "DenseTarget":
+        """A much smaller target, if a Tucker compression within `tol` gives one; or this one.
+
+        Networks fitted to it stay within its bases, so their error is known exactly.
+        """
+        if tol < 1e-4 or self.final or self.size < 100_000:
+            return self
+        level = floor(2 * log2(tol))
+        if level not in self._compressed:
+            if len(self._compressed) > (0 if self.large else 2):
+                self._compressed.clear()
+            self._compressed[level] = self._tucker(2.0 ** (level / 2)) or self
+        return self._compressed[level]
+
+    def condensed(self, tol: float) -> "DenseTarget":
+        """The target of a search for the error `tol`. A large one is compressed now, and once.
+
+        Compression is by Gram matrices, which cannot resolve an error far below 1e-6.
+        """
+        if not self.large or tol < 1e-6:
+            return self
+        return replace(self._tucker(tol / 3) or self, final=True)
+
+    def _tucker(self, tol: float) -> "DenseTarget | None":
+        if self.observed is not None:
+            return None
+        if self._streamed:
+            found = streamed_modes(self._resident, self.scale, tol)
+        else:
+            found = whole_modes(self.data, tol)
+        return found and DenseTarget(found[0], None, *found[1:], final=True, device=self.device)
+
+    def reshaped(self, structure: Structure) -> Structure:
+        """The structure with the shape of `data`."""
+        return replace(structure, shape=self.data.shape) if self.bases else structure
+
+    def project(self, network: Network) -> Network:
+        """A network of the whole tensor, as one of `data`."""
+        if network.structure.shape == self.data.shape:
+            return network
+        return transformed(network, {mode: basis.conj().T for mode, basis in self.bases.items()})
+
+    def expand(self, network: Network) -> Network:
+        """A network of `data`, as one of the whole tensor."""
+        return transformed(network, self.bases) if self.bases else network
+
+    def error(self, network: Network) -> float:
+        """The relative error of a network, from its residual."""
+        network = self.project(network)
+        if self._streamed:
+            missed = residual_norm(network, self._resident, self._observed, self.scale, self.large)
+        else:
+            residual = np.subtract(network.contract(), self.data, order="C").reshape(-1)
+            residual[self._padding] = 0
+            missed = norm(residual)
+        return float(np.hypot(missed, self.least_error))
+
+    def sweeper(self, structure: Structure, coarse: bool) -> Sweeper:
+        return _Sweeper(self, self.reshaped(structure), coarse and self.size > 20_000)
+
+    def gram(self, modes: list[int]) -> Array | None:
+        return cheap_gram(self.data, modes)
+
+    def laid_out(self, modes: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        """The tensor on the device, flat, with its modes in this order. It may be a view."""
+        if not self._streamed:
+            return (self.data if dtype == self.dtype else self._single).transpose(modes).ravel()
+        data, xp = self._resident, self.device.xp
+        shape = [data.shape[mode] for mode in modes]
+        out: Array = xp.empty(shape, dtype=getattr(xp, dtype.name), device=data.device)
+        same = permuter(self.device)(out, tuple(np.argsort(modes).tolist()))
+        for key in slabs(data.shape, range(data.ndim)):
+            same[key] = as_type(data[key], dtype) / self.scale
+        return out.reshape(-1)
+
+    def decompose(self, structure: Structure, tol: float, limit: float, check: Check) -> Network:
+        """SVDs along a structure without loops, whose ranks are caps.
+
+        The error is within `tol` unless one of them binds. A large tensor may shed noise up to the
+        error `limit`, and gives up on a vast unfolding that has no low rank.
+        """
+        structure = self.reshaped(structure)
+        if not self._streamed:
+            return self.expand(tree_svd(self.data, structure, evenly(structure, tol), check))
+        limit = max(limit**2 - self.lost, 0.0) ** 0.5
+        cut = StreamedCutter(self.scale, tol, limit, len(structure.modes) - 1, check)
+        network = cast(tree_svd(self._resident, structure, cut, check), self.dtype)
+        return self.expand(Network(network.structure, balance(list(network.cores), 1 / self.scale)))
+
+
+class _Sweeper:
+    """ALS in which padding takes the network's own values, so that it costs the fit nothing."""
+
+    def __init__(self, target: DenseTarget, structure: Structure, coarse: bool) -> None:
+        self._target, self._dtype = target, single(target.dtype) if coarse else target.dtype
+        self._als = als = DenseAls(structure, self._dtype, target.device)
+        self.work, self.peak, self.floor = als.work, als.peak, als.floor
+        if target.observed is not None:
+            self.work += (als.work / 3 + 3 * COPY * target.size) / REFILL
+
+    def start(self, network: Network) -> None:
+        target, modes = self._target, self._als.modes
+        self._data = target.laid_out(modes, self._dtype)
+        self._als.load(target.project(network), self._data)
+        self._sweeps, self._offset = 0, 0.0
+        if target.observed is not None:
+            self._padding = target.device.put(np.flatnonzero(~target.observed.transpose(modes)))
+            self._data = target.device.xp.asarray(self._data, copy=True)
+            self._refill()
+
+    def _refill(self) -> None:
+        model, data, padding = self._als.model(), self._data, self._padding
+        if norm(model - data) < 0.7:  # random cores have nothing to say yet
+            self._offset += norm(model[padding]) ** 2 - norm(data[padding]) ** 2
+            data[padding] = model[padding]
+            self._als.aim(data)
+
+    def sweep(self, relax: float = 1.0, ridge: float = 0.0) -> float:
+        self._sweeps += 1
+        if self._target.observed is not None and self._sweeps % REFILL == 0:
+            self._refill()
+        return self._als.sweep(relax, ridge) + self._offset + self._target.lost
+
+    def network(self) -> Network:
+        return self._target.expand(cast(self._als.network(), self._target.dtype))
+
+
+def transformed(network: Network, matrices: dict[int, Array]) -> Network:
+    """The network with a matrix applied to some of its modes."""
+    structure, cores = network.structure, list(network.cores)
+    for v, modes in enumerate(structure.modes):
+        for axis, mode in enumerate(modes):
+            if mode in matrices:
+                cores[v] = along(cores[v], axis, matrices[mode])
+    shape = tuple(len(matrices[m]) if m in matrices else n for m, n in enumerate(structure.shape))
+    return Network(replace(structure, shape=shape), tuple(cores))

@@ -1,0 +1,102 @@
+"""A network as a target. Its dense tensor is never built: all that is needed are contractions."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from tnsearch.backend.device import Device
+from tnsearch.fitting.als import Als
+from tnsearch.fitting.targets.base import Sweeper, Target
+from tnsearch.network import Array, Network, Structure
+from tnsearch.network.entries import capacity
+from tnsearch.network.overlap import inner, reduced_gram, sites
+from tnsearch.network.plan import Term
+from tnsearch.network.topology import walk
+
+
+def _energy(target: Network) -> float:
+    """The squared norm of a scaled target: 1, unless it is zero."""
+    return float(all(core.any() for core in target.cores))
+
+
+@dataclass(frozen=True, eq=False)
+class FactoredTarget(Target):
+    """Errors come from inner products, so they are good to about 1e-7."""
+
+    network: Network
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.network.structure.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.network.cores[0].dtype
+
+    @property
+    def size(self) -> int:
+        return min(prod(self.shape), 65_536 + 100 * self.network.params)
+
+    def sweeper(self, structure: Structure, coarse: bool) -> Sweeper:
+        return _OverlapAls(self.network, structure, self.device)
+
+    def error(self, network: Network) -> float:
+        energy = _energy(self.network)
+        squared = energy - 2 * inner(self.network, network).real + inner(network, network).real
+        return float(np.sqrt(abs(squared)))
+
+    def gram(self, modes: list[int]) -> Array | None:
+        return reduced_gram(self.network, modes)
+
+    def caps(self, structure: Structure) -> Structure:
+        """On a tree: no bond needs more than the target's bonds between its two sides."""
+        count, hosts = len(structure.modes), sites(self.network.structure, structure)[0]
+        live = [e for e, rank in zip(structure.edges, structure.ranks, strict=True) if rank > 1]
+        ranks = []
+        for edge, rank in zip(structure.edges, structure.ranks, strict=True):
+            side = [edge[0], *[v for _, v in walk(count, set(live) - {edge}, edge[0])]]
+            theirs = sum(hosts[v] for v in side)
+            ranks.append(min(rank, 256, capacity(self.network.structure, theirs)))
+        return structure.with_ranks(ranks).usable()
+
+
+class _OverlapAls(Als):
+    """Each of the target's cores travels with the core that holds its mode."""
+
+    def __init__(self, target: Network, structure: Structure, device: Device) -> None:
+        hosts, halves = sites(target.structure, structure)
+        super().__init__(structure, target.cores[0].dtype, halves, device)
+        self._target, plan, order = target, self._plan, structure.order
+        offset = 2 * self._shift
+        plan.sizes.update(enumerate(target.structure.ranks, offset + order))
+        terms = [
+            plan.term([n if n < order else n + offset for n in names]) for names in target.labels
+        ]
+        self._guests = {
+            1 << v: [term for i, term in enumerate(terms) if guests >> i & 1]
+            for v, guests in enumerate(hosts)
+        }
+        self._overlaps: dict[int, list[Term]] = {}
+        self._compile([])
+        self.floor = -1.0  # nothing would be more accurate
+
+    def start(self, network: Network) -> None:
+        self._load(network, *[core.conj() for core in self._target.cores])
+        self._energy = _energy(self._target)
+
+    def _raise(self, node: int) -> None:
+        if node in self._halves:
+            a, b = self._halves[node]
+            self._layers[node] = self._plan.parts(self._layers[a] + self._layers[b])
+            self._overlaps[node] = self._plan.parts(self._overlaps[a] + self._overlaps[b])
+        else:
+            self._layers[node] = self._doubled(self._kets[node])
+            self._overlaps[node] = [*self._guests[node], self._kets[node]]
+
+    def _absorb(self, data: list[Term], node: int) -> list[Term]:
+        return self._plan.parts(data + self._overlaps[node])
+
+    def _arrive(self, data: list[Term], node: int) -> Term:
+        return self._plan.contract(data + self._guests[node])

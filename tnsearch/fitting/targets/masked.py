@@ -1,0 +1,190 @@
+"""Some entries of a tensor as a target. Nothing is known of the others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from tnsearch.backend.cost import COPY
+from tnsearch.backend.device import host, norm, single
+from tnsearch.fitting.als import DenseAls
+from tnsearch.fitting.entrywise import EntrywiseAls
+from tnsearch.fitting.svd import cheap_gram
+from tnsearch.fitting.targets.base import Sweeper, Target, cast
+from tnsearch.network import Array, Network, Structure
+from tnsearch.network.entries import values_at
+
+DENSE = 64
+"""Dense arrays are used only if they have at most this many entries for each known one."""
+
+
+@dataclass(frozen=True, eq=False)
+class MaskedTarget(Target):
+    """Coordinates and values.
+
+    Attributes:
+        sizes: The tensor's shape.
+        coordinates: (order, entries), with no entry twice.
+        held: The last so many entries are kept from every fit, and alone judge it.
+    """
+
+    sizes: tuple[int, ...]
+    coordinates: Array
+    values: Array
+    held: int = 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.sizes
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.values.dtype
+
+    @property
+    def size(self) -> int:
+        return min(prod(self.sizes), DENSE * len(self.values))
+
+    @property
+    def incomplete(self) -> bool:
+        return True
+
+    @property
+    def fitted(self) -> int:
+        """How many entries, from the first on, a fit sees."""
+        return len(self.values) - self.held
+
+    @property
+    def _dense(self) -> bool:
+        return self.size == prod(self.sizes)
+
+    @cached_property
+    def _flat(self) -> Array:
+        return np.asarray(np.ravel_multi_index(tuple(self.coordinates), self.sizes))
+
+    def unheld(self) -> "MaskedTarget":
+        return replace(self, held=0)
+
+    def judge(self, estimates: Array) -> float:
+        """The relative error, from estimates of the held entries, or of all if none is held."""
+        judged = self.values[-self.held :]
+        return norm(estimates[-self.held :] - judged) / (norm(judged) or 1.0)
+
+    def error(self, network: Network) -> float:
+        if self._dense and self.size < 16 * (self.held or self.size):
+            return self.judge(network.contract().reshape(-1)[self._flat[-self.held :]])
+        return self.judge(values_at(network, self.coordinates[:, -self.held :]))
+
+    def sweeper(self, structure: Structure, coarse: bool) -> Sweeper:
+        dtype = single(self.dtype) if coarse and self.size > 20_000 else self.dtype
+        exact = _Entrywise(self, structure, dtype)
+        if not self._dense:
+            return exact
+        imputing = _Imputing(self, structure, dtype)
+        return imputing if 3 * imputing.work < exact.work else exact  # it needs more sweeps
+
+    @cached_property
+    def _zero_filled(self) -> Array:
+        data = np.zeros(self.size, self.dtype)
+        data[self._flat[: self.fitted]] = self.values[: self.fitted]
+        return data.reshape(self.sizes)
+
+    def gram(self, modes: list[int]) -> Array | None:
+        """An estimate: a product of two entries is seen less often than a square."""
+        gram = cheap_gram(self._zero_filled, modes) if self._dense else None
+        if gram is None:
+            return None
+        squares = gram.diagonal().copy()
+        gram *= self.size / self.fitted
+        np.fill_diagonal(gram, squares)
+        return np.asarray(gram / (squares.sum().real or 1.0))
+
+    def random_start(self, structure: Structure, rng: np.random.Generator) -> Network:
+        """Positive cores for a thin sample: cores of mean zero have nothing in common with it."""
+        network = super().random_start(structure, rng)
+        if self._dense:
+            return network
+        return Network(structure, tuple(abs(core).astype(self.dtype) for core in network.cores))
+
+    def caps(self, structure: Structure) -> Structure:
+        """Ranks that leave four known entries for each parameter, or two where they are few."""
+        most = max(self.fitted / 4, min(self.fitted / 2, 200))
+        structure = structure.usable()
+        while structure.params > most and max(structure.ranks, default=1) > 1:
+            top = int(0.9 * max(structure.ranks))
+            structure = structure.with_ranks([min(rank, top) for rank in structure.ranks])
+        return structure
+
+
+class _Entrywise:
+    """Exact ALS, at a cost that follows the number of entries."""
+
+    floor = 0.0
+
+    def __init__(self, target: MaskedTarget, structure: Structure, dtype: np.dtype[Any]) -> None:
+        self._target, self._dtype = target, dtype
+        self._als = EntrywiseAls(structure, len(target.values), dtype)
+        self.work, self.peak = self._als.work, self._als.peak
+
+    def start(self, network: Network) -> None:
+        target = self._target
+        values = target.values[: target.fitted].astype(self._dtype)
+        self._als.load(cast(network, self._dtype), target.coordinates, values)
+
+    def sweep(self, relax: float = 1.0, ridge: float = 0.0) -> float:
+        return self._target.judge(self._als.sweep(relax, ridge)) ** 2
+
+    def network(self) -> Network:
+        return cast(self._als.network(), self._target.dtype)
+
+
+class _Imputing:
+    """Dense ALS on the network's own tensor, moved towards the known entries.
+
+    Where a share p is known, moving 1 / 2p times the residual is nearly always stable and takes
+    that many times fewer sweeps. A step that raises the residual halves the next ones.
+    """
+
+    floor = 0.0
+
+    def __init__(self, target: MaskedTarget, structure: Structure, dtype: np.dtype[Any]) -> None:
+        self._target, self._dtype = target, dtype
+        self._als = DenseAls(structure, dtype, target.device)
+        self._share = target.fitted / target.size
+        self.work = 1.2 * self._als.work + COPY * (target.size + 6 * len(target.values))
+        self.peak = self._als.peak
+
+    def start(self, network: Network) -> None:
+        target, modes = self._target, list(self._als.modes)
+        shape = [target.sizes[mode] for mode in modes]
+        where = np.ravel_multi_index(tuple(target.coordinates[mode] for mode in modes), shape)
+        values, put = target.values[: target.fitted].astype(self._dtype), target.device.put
+        self._where, self._values = put(where), put(values)
+        self._step, self._residual = max(1.0, 0.5 / self._share), np.inf
+        mean = put(np.full(target.size, values.mean()))
+        self._als.load(network, mean)
+        self._impute(self._als.model())
+        if self._residual > 0.9 * norm(self._values):  # random cores know less than the mean
+            self._residual = np.inf
+            self._impute(mean)
+            self._residual = np.inf
+
+    def _impute(self, model: Array) -> Array:
+        """Objective the next sweep. Returns the model's estimate of each entry."""
+        estimates, fitted = model[self._where], len(self._values)
+        residual = self._values - estimates[:fitted]
+        if (now := norm(residual)) > 1.1 * self._residual:
+            self._step = max(1.0, self._step / 2)
+        self._residual = now
+        model[self._where[:fitted]] += self._step * residual
+        self._als.aim(model)
+        return host(estimates)
+
+    def sweep(self, relax: float = 1.0, ridge: float = 0.0) -> float:
+        self._als.sweep(min(relax, 1.4), ridge * self._step * self._share)
+        return self._target.judge(self._impute(self._als.model())) ** 2
+
+    def network(self) -> Network:
+        return cast(self._als.network(), self._target.dtype)

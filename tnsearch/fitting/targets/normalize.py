@@ -1,0 +1,145 @@
+"""Each kind of input as a target of norm 1."""
+
+from dataclasses import dataclass, replace
+from math import exp, isfinite, log, prod
+from sys import float_info
+
+import numpy as np
+
+from tnsearch.backend.device import CPU, Device, norm
+from tnsearch.backend.slabs import LARGE, length, moderate
+from tnsearch.data.factored import Factored
+from tnsearch.data.limits import check_size
+from tnsearch.data.observed import Entries
+from tnsearch.data.source import Data
+from tnsearch.data.tensor import Tensor
+from tnsearch.errors import InputError
+from tnsearch.fitting.targets.base import Target
+from tnsearch.fitting.targets.dense import DenseTarget
+from tnsearch.fitting.targets.factored import FactoredTarget
+from tnsearch.fitting.targets.masked import MaskedTarget
+from tnsearch.network import Array, Tensorization
+from tnsearch.network.structure import tensorization_of
+
+HELD_SHARE = 0.1
+MOST_HELD = 20_000
+FEWEST_HELD = 5
+"""Fewer entries than this cannot judge a network, so none are held out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Normalized:
+    """The caller's tensor as a target: `scale` times the target is its tensorization."""
+
+    data: Tensor
+    tensorization: Tensorization | None
+    target: Target
+    scale: float
+
+    @property
+    def single(self) -> bool:
+        """Whether the input is in single precision."""
+        return self.data.dtype in (np.float32, np.complex64)
+
+    @property
+    def exact(self) -> float:
+        return 1e-10 if isinstance(self.data, Data) and not self.single else 1e-6
+
+    @property
+    def held(self) -> int:
+        """How many observed entries are kept from the fits."""
+        return self.target.held if isinstance(self.target, MaskedTarget) else 0
+
+
+def normalize(
+    data: Tensor,
+    tensorization: Tensorization | None,
+    holding: int | None = None,
+    device: Device = CPU,
+    tol: float | None = None,
+) -> Normalized:
+    """Tensorize and scale.
+
+    Args:
+        holding: A seed, with which some entries are held out if any are missing.
+        tol: The error that is sought, for which a large tensor is compressed.
+    """
+    device.gpus()  # refuses a device that is not there
+    made: tuple[Target, float]
+    if isinstance(data, Entries):
+        made = _masked(data, tensorization or Tensorization.identity(data.shape), holding)
+    elif isinstance(data, Data):
+        made = _dense(data.array, tensorization)
+    else:
+        made = _factored(data, tensorization)
+    target = replace(made[0], device=device)
+    if tol and isinstance(target, DenseTarget):
+        target = target.condensed(tol)
+    return Normalized(data, tensorization, target, made[1])
+
+
+def _dense(array: Array, tensorization: Tensorization | None) -> tuple[Target, float]:
+    scale = length(array) if array.size >= LARGE else 0.0
+    if tensorization:
+        check_size(tensorization.tensor_shape, 4, "the tensorized array")
+        array = tensorization.apply(array)
+    observed = tensorization.observed() if tensorization else None
+    if moderate(scale):  # a large array is not copied
+        return DenseTarget(array, observed, scale=scale), scale
+    tensor, scale = _scaled(array, observed)
+    return DenseTarget(tensor, observed), scale
+
+
+def _scaled(array: Array, observed: Array | None = None) -> tuple[Array, float]:
+    """A copy in double precision with norm 1, and the norm. Extreme values are not squared."""
+    tensor = np.array(array, np.result_type(array, np.float64), order="C")
+    parts = tensor.reshape(-1).view(np.float64)
+    peak = float(max(parts.max(), -parts.min())) or 1.0
+    parts /= peak
+    size = norm(tensor if observed is None else tensor[observed])
+    parts /= size or 1.0
+    if not isfinite(peak * size):
+        raise InputError(f"the array's norm overflows (it has values of {peak:.3g}): scale it down")
+    return tensor, peak * size
+
+
+def _masked(data: Entries, split: Tensorization, holding: int | None) -> tuple[Target, float]:
+    if split.lengths != split.shape and prod(split.shape) > np.iinfo(np.intp).max:
+        raise InputError("the tensor has too many entries to be reshaped across its axes")
+    check_size((sum(split.tensor_shape),), 16, "without more tensorization, a network of rank 1")
+    axes = list(data.coordinates.T)
+    located = np.stack([np.broadcast_to(mode, len(data.values)) for mode in split.locate(axes)])
+    values, scale = _scaled(data.values)
+    if holding is None:
+        return MaskedTarget(split.tensor_shape, located, values), scale
+    # A vector's slices are its entries, so only those of its tensorization can be kept in sight.
+    order, held = _held_last([*located, *axes] if len(axes) > 1 else list(located), holding)
+    return MaskedTarget(split.tensor_shape, located.take(order, axis=1), values[order], held), scale
+
+
+def _held_last(indices: list[Array], seed: int) -> tuple[Array, int]:
+    """An order of the entries, and how many at its end are held out. No slice loses its last."""
+    count = len(indices[0])
+    shuffled = np.random.default_rng(seed).permutation(count)
+    spare = np.ones(count, bool)
+    for index in indices:
+        spare[np.unique(index[shuffled], return_index=True)[1]] = False
+    chosen = shuffled[spare][::-1][: min(int(HELD_SHARE * count), MOST_HELD)]
+    held = np.zeros(count, bool)
+    held[chosen] = len(chosen) >= FEWEST_HELD
+    return np.argsort(held, kind="stable"), int(held.sum())
+
+
+def _factored(data: Factored, tensorization: Tensorization | None) -> tuple[Target, float]:
+    if data.array is not None:
+        return _dense(data.array, tensorization)
+    split = tensorization or Tensorization.identity(data.shape)
+    if split != tensorization_of(data.network.structure):
+        raise InputError(
+            f"a network with {prod(data.shape):,} entries keeps its own tensorization, of shape "
+            f"{data.network.structure.shape}"
+        )
+    network, log_norm = data.unit
+    if isfinite(log_norm) and not log(float_info.min) < log_norm < log(float_info.max):
+        raise InputError(f"the network's norm is about 1e{log_norm / log(10):.0f}: rescale it")
+    return FactoredTarget(network), exp(log_norm)

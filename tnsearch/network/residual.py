@@ -1,0 +1,65 @@
+"""The error of a network against a large tensor, measured slab by slab."""
+
+from collections.abc import Sequence
+from math import hypot, prod
+from typing import Any
+
+import numpy as np
+
+from tnsearch.backend.device import Array, as_type, device_of, dtype_of, norm, single
+from tnsearch.backend.slabs import slabs
+from tnsearch.network.entries import capacity
+from tnsearch.network.network import Network, contract
+from tnsearch.network.pairing import pairing
+
+ROUGH = 1e-3
+"""Single precision measures an error above this to about 1e-7."""
+
+
+def residual_norm(
+    network: Network, data: Array, observed: Array | None, scale: float, rough: bool
+) -> float:
+    """The norm of the network less `data` / `scale`, over the `observed` entries.
+
+    It is computed on the data's device. `rough` allows single precision, if that is enough.
+    """
+    wide = np.result_type(dtype_of(data), np.float64, *[core.dtype for core in network.cores])
+    cores = [device_of(data).put(core.astype(wide, copy=False)) for core in network.cores]
+    parts, labels = _halves(network, cores)
+    sizes = [norm(part) for part in parts]
+    gain = scale * prod(sizes)
+    parts = [part / (size or 1.0) for part, size in zip(parts, sizes, strict=True)]
+    parts[0] = parts[0] * gain
+
+    def measured(dtype: np.dtype[Any]) -> float:
+        arrays, order, norms = [as_type(part, dtype) for part in parts], data.ndim, []
+        for key in slabs(data.shape, range(order)):
+            cut = [
+                array[tuple(key[name] if name < order else slice(None) for name in names)]
+                for array, names in zip(arrays, labels, strict=True)
+            ]
+            residual = as_type(data[key], dtype) - contract(cut, labels, range(order))
+            norms.append(norm(residual if observed is None else residual * observed[key]))
+        return hypot(*norms) / scale
+
+    if rough and (error := measured(single(wide))) > ROUGH * max(1.0, gain / scale):
+        return error
+    return measured(wide)
+
+
+def _halves(network: Network, cores: list[Array]) -> tuple[list[Array], list[Sequence[int]]]:
+    """The network as the fewest parts that are much smaller than its tensor: usually two."""
+    structure, halves = network.structure, pairing(network.structure)
+    nodes, arrays, labels = [(1 << len(cores)) - 1], [], []
+    for node in nodes:
+        inside = [v for v in range(len(cores)) if node >> v & 1]
+        names = [name for v in inside for name in structure.labels[v]]
+        outer = sorted(name for name in names if names.count(name) == 1)
+        entries = prod(structure.shape[m] for m in outer if m < structure.order)
+        if node in halves and 4 * entries * capacity(structure, node) > prod(structure.shape):
+            nodes += halves[node]
+        else:
+            parts = [cores[v] for v in inside], [structure.labels[v] for v in inside]
+            arrays.append(contract(*parts, outer))
+            labels.append(outer)
+    return arrays, [*labels]

@@ -1,0 +1,1 @@
+"""The goal, the measure of size, and the Pareto front."""

@@ -1,0 +1,165 @@
+"""A result as plain text and as HTML."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tnsearch.data.limits import in_bytes
+from tnsearch.io.disk import printable
+from tnsearch.network import Structure
+from tnsearch.network.structure import tensorization_of
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+    from tnsearch.result.result import Result
+
+_ROWS = 12
+_USELESS = 0.95
+_COLUMNS = ("front", "params", "ratio", "error", "rse")
+
+
+def describe(result: "Result") -> str:
+    """The pick, what should be known about it, its structure, and the front."""
+    rows = [
+        ("{:>7} {:>12}" + " {:>10}" * (len(row) - 2)).format(*row)
+        + "  <- pick" * (index == result.pick)
+        for index, row in [(None, _columns(result)), *_front(result, _ROWS).items()]
+    ]
+    lines = [
+        headline(result),
+        *[f"  {name:<8}{text}" for name, text in _facts(result).items()],
+        *notes(result),
+        "",
+        *rows,
+        *[f"  {line}" for line in _omitted(result, len(rows) - 1)],
+    ]
+    return "\n".join(lines)
+
+
+def as_html(result: "Result", rows: int = _ROWS) -> str:
+    """`describe` as an HTML fragment, with about this many rows of the front."""
+    front = _front(result, rows)
+    return template("tnsearch.result", "result.html").render(
+        headline=headline(result),
+        facts=_facts(result),
+        notes=notes(result),
+        columns=_columns(result),
+        front=front,
+        pick=result.pick,
+        omitted=_omitted(result, len(front)),
+    )
+
+
+def template(package: str, name: str) -> "Template":
+    """A template from a package's `templates` folder. It escapes every value."""
+    from jinja2 import Environment, PackageLoader
+
+    return Environment(loader=PackageLoader(package), autoescape=True).get_template(name)
+
+
+def headline(result: "Result") -> str:
+    structure = result.structure
+    tensorized = f", tensorized to {_times(structure.shape)}" if structure.tensorization else ""
+    return f"{printable(result.topology)} network for a {_times(result.shape)} array{tensorized}"
+
+
+def _wiring(structure: Structure, mode_names: tuple[str, ...] | None) -> dict[str, str]:
+    """The modes on each core and the rank of each bond, as the lines `cores` and `ranks`."""
+    names = mode_labels(structure, mode_names)
+    cores = [
+        f"{v}: " + ("+".join(names[mode] for mode in modes) or "internal")
+        for v, modes in enumerate(structure.modes)
+    ]
+    bonds = [f"{u}-{v}: {r}" for (u, v), r in zip(structure.edges, structure.ranks, strict=True)]
+    return {"cores": ", ".join(cores), "ranks": ", ".join(bonds) or "no bonds"}
+
+
+def _facts(result: "Result") -> dict[str, str]:
+    return {
+        "params": f"{result.params:,} ({in_bytes(result.nbytes)}), "
+        f"compression ratio {result.compression_ratio:.4g}",
+        "error": f"{result.error:.4g} (unsquared), rse {result.rse:.4g} (squared)",
+        **_observation(result),
+        **_wiring(result.structure, result.source.mode_names if result.source else None),
+        "search": f"{result.fits:,} fit{'s' * (result.fits != 1)} in {result.seconds:.1f} s, "
+        f"seed {result.seed}, stopped: {printable(result.stop_reason)}",
+    }
+
+
+def _observation(result: "Result") -> dict[str, str]:
+    if result.coverage is None:
+        return {}
+    text = f"{result.observed:,} of {result.goal.entries:,} entries, and the error is on those"
+    held = result.held_out_error
+    return {"known": text if held is None else f"{text}; held-out error {held:.4g} (unsquared)"}
+
+
+def _columns(result: "Result") -> tuple[str, ...]:
+    return _COLUMNS if result.held_out_error is None else (*_COLUMNS, "held-out")
+
+
+def mode_labels(structure: Structure, names: tuple[str, ...] | None = None) -> list[str]:
+    """A label for each mode. With names for the axes, `lat[1]` is the second digit of `lat`."""
+    split = tensorization_of(structure)
+    if not names or len(names) != len(split.factors):
+        return [f"mode {mode}" for mode in range(structure.order)]
+    digits = [
+        printable(name) + (f"[{k}]" if len(sizes) > 1 else "")
+        for name, sizes in zip(names, split.factors, strict=True)
+        for k in range(len(sizes))
+    ]
+    return ["*".join(digits[digit] for digit in group) for group in split.groups]
+
+
+def notes(result: "Result") -> Iterator[str]:
+    """Sentences on how the pick stands against the goal."""
+    goal = result.goal
+    if not result.target_met:
+        wanted = f"{goal.max_params:,} params" if goal.max_params else f"error {goal.tol:g}"
+        yield f"The goal of at most {wanted} was not met."
+    elif (goal.tol, goal.max_params, goal.penalty) == (None, None, None) and result.by_goal:
+        exact = result.error <= goal.exact and result.params < goal.entries
+        which = "the smallest exact fit" if exact else "the knee of the front"
+        if goal.validated:
+            which = "the best on held-out entries"
+        yield f"No goal was given, so the pick is {which}; tol, max_params or ratio set one."
+    if (result.held_out_error or 0) > _USELESS:
+        yield "Held-out entries are predicted hardly better than by zeros: do not trust the model."
+    if result.coverage and (count := result.coverage.empty):
+        listed = ", ".join(f"index {i} of axis {axis}" for axis, i in result.empty_slices[:3])
+        slices = "1 slice" if count == 1 else f"{count:,} slices"
+        more = ", ..." * (count > 3)
+        yield f"Nothing is observed in {slices} ({listed}{more}): do not trust the values there."
+    if result.stop_reason == "incompressible":
+        yield "The tensor does not compress at this error: nothing tried saves a twentieth of it."
+    elif result.params >= goal.entries:
+        yield f"The network is no smaller than the input, which has {goal.entries:,} entries."
+    allowed = "that the topology and options allow"
+    if result.optimal:
+        yield f"Optimal: no smaller network {allowed} meets the goal."
+    elif result.lower_bound is not None:
+        yield f"No network {allowed} meets the goal below {result.lower_bound:,} params."
+
+
+def _front(result: "Result", rows: int) -> dict[int, tuple[str, ...]]:
+    """The cells of the pick and of up to `rows` evenly spread points, by index."""
+    count = len(result.front)
+    spread = np.linspace(0, count - 1, min(count, rows)).round().astype(int).tolist()
+    cells: dict[int, tuple[str, ...]] = {}
+    for index in sorted({result.pick, *spread}):
+        point = result.front[index]
+        figures = [result.goal.entries / point.params, point.error, point.rse]
+        figures += [] if point.held_out_error is None else [point.held_out_error]
+        cells[index] = (str(index), f"{point.params:,}", *[f"{value:.4g}" for value in figures])
+    return cells
+
+
+def _omitted(result: "Result", shown: int) -> list[str]:
+    count = len(result.front)
+    return [f"({shown} of {count} points shown)"] if shown < count else []
+
+
+def _times(shape: Iterable[int]) -> str:
+    return "x".join(map(str, shape))

@@ -1,0 +1,68 @@
+"""A run folder's copy of its input."""
+
+import hashlib
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from tnsearch.data.factored import Factored
+from tnsearch.data.observed import Entries
+from tnsearch.data.source import Data, Source
+from tnsearch.data.tensor import Tensor
+from tnsearch.io import read
+from tnsearch.io.archive import open_archive, save_archive
+from tnsearch.io.disk import atomic, parsing
+from tnsearch.io.formats.numpy_files import open_npz, save_npz
+from tnsearch.io.schema import structure_to_json
+from tnsearch.network import Array
+
+DENSE = "data.npy"
+NAMES = {Data: DENSE, Entries: "entries.npz", Factored: "network.npz"}
+
+
+def write_copy(folder: Path, data: Tensor) -> str:
+    """Returns the file's name."""
+    path = folder / NAMES[type(data)]
+    if isinstance(data, Factored):
+        save_archive(path, "network", 1, {}, [data.network])
+        return path.name
+    with atomic(path) as scratch:
+        if isinstance(data, Entries):
+            save_npz(scratch, _arrays(data))
+        else:
+            with scratch.open("wb") as file:
+                # Given a real file, NumPy writes it in C and loses the reason for a failure.
+                np.save(SimpleNamespace(write=file.write), data.array, allow_pickle=False)
+    return path.name
+
+
+def read_copy(folder: Path, name: str, source: Source) -> Tensor:
+    if name == NAMES[Factored]:
+        with open_archive(folder / name, "network", 1) as (_, networks):
+            return Factored(networks[0], source)
+    if name == NAMES[Entries]:
+        with parsing(folder / name, "a list of entries"), open_npz(folder / name) as stored:
+            shape, rows, values = (stored[key].load() for key in ("shape", "coordinates", "values"))
+            return Entries(shape.tolist(), rows, values, source)
+    return Data(read(folder / DENSE).array, source)
+
+
+def fingerprint(data: Tensor) -> str:
+    digest = hashlib.sha256()
+    for array in _arrays(data).values():
+        digest.update(f"{array.dtype.name}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+    if isinstance(data, Factored):
+        digest.update(json.dumps(structure_to_json(data.network.structure)).encode())
+    return digest.hexdigest()
+
+
+def _arrays(data: Tensor) -> dict[str, Array]:
+    if isinstance(data, Entries):
+        shape = np.array(data.shape, np.int64)
+        return {"shape": shape, "coordinates": data.coordinates, "values": data.values}
+    if isinstance(data, Factored):
+        return {f"core_{k}": core for k, core in enumerate(data.network.cores)}
+    return {"data": data.array}

@@ -1,0 +1,226 @@
+"""The broker: starts or joins Ray, and gives each job to the next worker that is free.
+
+This is the only module that imports Ray, and only the process that `link` starts loads it.
+"""
+
+import socket
+import sys
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from math import ceil
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+from urllib.parse import urlsplit
+
+import ray
+from ray._private.node import Node
+from ray.exceptions import AuthenticationError, RayTaskError
+
+from tnsearch.errors import InputError
+from tnsearch.runtime.ray import worker as ray_worker
+from tnsearch.runtime.ray.messages import Batch, Census, Connected, Done, Request, Returned
+
+ATTEMPTS = 3
+"""How many workers one job may take down, and how often each worker may fail to start."""
+
+Actor = Any
+
+
+def serve(fd: int) -> None:
+    """Serve the search at the other end of a socket. Any error is its last message."""
+    channel = Connection(fd)
+    outbox: SimpleQueue[object] = SimpleQueue()
+    Thread(target=_write, args=(channel, outbox)).start()
+    try:
+        request = channel.recv()
+        if request.address is None:
+            _start(request)
+        else:
+            _join(request)
+        outbox.put(Connected(ray.available_resources().get("CPU", 0)))
+        _Dispatcher(request, ray.put(channel.recv()), outbox.put).run(channel)
+    except (InputError, OSError) as error:
+        outbox.put(error)
+    except Exception as error:
+        outbox.put(ConnectionError(f"Ray failed: {_brief(error)}"))
+    finally:
+        outbox.put(None)
+
+
+def _write(channel: Connection, outbox: SimpleQueue[object]) -> None:
+    """Write from a thread, so that dispatch goes on while the search is too busy to read."""
+    for message in iter(outbox.get, None):
+        channel.send(message)
+
+
+def _brief(error: BaseException) -> str:
+    cause = getattr(error, "cause", error)
+    return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0]}"
+
+
+def _start(request: Request) -> None:
+    """Start Ray on loopback, in the working directory, which is also HOME."""
+    # Ray asks cloud metadata addresses where it runs if it lacks this file, or if it finds a TPU.
+    Path("~/ray_bootstrap_config.yaml").expanduser().write_text("{}")
+    # These processes serve nothing here, and take half of the start-up. The names are private:
+    # if Ray changes them, it only starts more slowly.
+    for unused in "start_api_server", "start_monitor", "start_log_monitor":
+        setattr(Node, unused, lambda *args, **kwargs: None)
+    ray.init(
+        address="local",
+        num_cpus=request.most,
+        num_gpus=request.gpus,
+        resources={"TPU": 0},
+        object_store_memory=request.nbytes + (1 << 28),
+        include_dashboard=False,
+        log_to_driver=False,
+        _temp_dir=str(Path.cwd()),
+    )
+
+
+def _join(request: Request) -> None:
+    cluster = f"the Ray cluster at {request.address}"
+    if request.address != "auto":
+        url = urlsplit(f"//{request.address}")
+        try:  # Ray itself would go on trying for minutes
+            socket.create_connection((url.hostname, url.port or 0), timeout=5).close()
+        except OSError as error:
+            raise ConnectionError(f"cannot reach {cluster}: {error.strerror or error}") from error
+    try:
+        ray.init(address=request.address, log_to_driver=False, runtime_env=request.runtime_env)
+    except AuthenticationError as error:
+        raise PermissionError(
+            f"the token for {cluster} is wrong or missing: set RAY_AUTH_TOKEN to the head's"
+        ) from error
+    except ConnectionError as error:
+        if "No node info found" in str(error.__cause__):
+            raise ConnectionError(
+                f"this machine is not a node of {cluster}: run the search on the head, or join "
+                f"with `ray start --address={request.address} --num-cpus=0`"
+            ) from error
+        raise ConnectionError(
+            f"cannot join {cluster}: {_brief(error.__cause__ or error)}"
+        ) from error
+
+
+def _gpu_share(request: Request) -> float:
+    """The part of a GPU for each worker: a whole one, unless more workers are wanted than that."""
+    if not request.gpus:
+        return 0
+    if not (gpus := ray.cluster_resources().get("GPU", 0)):
+        raise InputError(
+            f"device 'cuda' needs a GPU, and the cluster at {request.address} has none"
+        )
+    return 10_000 // ceil((request.most or 1) / gpus) / 10_000  # Ray counts in these steps
+
+
+class _Dispatcher:
+    """Keeps workers requested and busy. Every event is a call queued for the one thread.
+
+    Ray holds a request for a worker until a CPU is free, so nodes that join are put to use
+    without being watched for.
+    """
+
+    def __init__(self, request: Request, target: object, tell: Callable[[object], None]) -> None:
+        ray.cloudpickle.register_pickle_by_value(ray_worker)  # type: ignore[no-untyped-call]
+        actor_class: Any = ray.remote(ray_worker.Worker)
+        self._actor_class = actor_class.options(
+            num_cpus=1, num_gpus=_gpu_share(request), enable_task_events=False
+        )
+        self._release = None if request.address is None else ray_worker.release()
+        self._most = request.most or sys.maxsize
+        self._target, self._tell = target, tell
+        self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._queued: dict[int, bytes] = {}
+        self._idle: list[Actor] = []
+        self._attempts: Counter[int] = Counter()
+        self._requested = self._workers = self._lost = self._failed_starts = 0
+        self._grow(request.least)
+
+    def run(self, channel: Connection) -> None:
+        Thread(target=self._read, args=(channel,), daemon=True).start()
+        while True:
+            self._events.get()()
+            while self._idle and self._queued:
+                number = min(self._queued)
+                actor, job = self._idle.pop(0), self._queued.pop(number)
+                self._when(actor.run.remote(job), partial(self._finished, actor, number, job))
+
+    def _read(self, channel: Connection) -> None:
+        while True:
+            self._events.put(partial(self._accept, channel.recv()))
+
+    def _when(self, reference: Any, handle: Callable[[Future[Any]], None]) -> None:
+        """Handle the result once it is there. The reference must live until then."""
+        reference.future().add_done_callback(
+            lambda future, _=reference: self._events.put(partial(handle, future))
+        )
+
+    def _accept(self, batch: Batch) -> None:
+        self._queued = {
+            n: job for n, job in (self._queued | batch.jobs).items() if n in batch.window
+        }
+        self._grow(len(batch.window))
+
+    def _grow(self, count: int) -> None:
+        while self._requested < min(count, self._most):
+            self._requested += 1
+            self._recruit()
+
+    def _recruit(self) -> None:
+        actor = self._actor_class.remote()
+        self._when(actor.complaint.remote(self._release), partial(self._answered, actor))
+
+    def _answered(self, actor: Actor, future: Future[str | None]) -> None:
+        if error := future.exception():
+            self._failed_to_start(actor, error)
+        elif complaint := future.result():
+            raise InputError(complaint)
+        else:
+            self._when(actor.load.remote(self._target), partial(self._loaded, actor))
+
+    def _loaded(self, actor: Actor, future: Future[None]) -> None:
+        if error := future.exception():
+            self._failed_to_start(actor, error)
+        else:
+            self._failed_starts = 0
+            self._workers += 1
+            self._idle.append(actor)
+            self._tell(Census(self._workers, self._lost))
+
+    def _failed_to_start(self, actor: Actor, error: BaseException) -> None:
+        self._failed_starts += 1
+        if self._failed_starts < ATTEMPTS * self._requested:
+            self._replace(actor)
+        elif not self._workers:
+            raise ConnectionError(f"Ray's workers do not start: {_brief(error)}")
+
+    def _replace(self, actor: Actor) -> None:
+        ray.kill(actor)  # it may only have been out of reach
+        self._recruit()
+
+    def _finished(
+        self, actor: Actor, number: int, job: bytes, future: Future[tuple[bytes, float]]
+    ) -> None:
+        error = future.exception()
+        if error is None:
+            self._idle.append(actor)
+            self._tell(Done(number, *future.result()))
+        elif isinstance(error, RayTaskError):
+            self._idle.append(actor)
+            self._tell(Returned(number, _brief(error)))
+        else:
+            self._workers -= 1
+            self._lost += 1
+            self._tell(Census(self._workers, self._lost))
+            self._replace(actor)
+            self._attempts[number] += 1
+            if self._attempts[number] < ATTEMPTS:
+                self._queued[number] = job
+            else:
+                self._tell(Returned(number, f"{ATTEMPTS} workers were lost with it"))
