@@ -14,6 +14,7 @@ import numpy as np
 
 from problems.table import Row, Setup, Table, grouped
 from tnsearch import io
+from tnsearch.data.tensorize import layout
 
 SHAPES = ((16384, 8192), (11587, 11587))  # 2^27 doubles; a prime side, which is padded
 QUICK_SHAPES = ((64, 32), (53, 53))
@@ -27,7 +28,7 @@ def plain_numpy(path: Path, out: Path) -> None:
 
 def tensorize(how: str, path: Path, out: Path) -> None:
     array, source = io.read(path)
-    split = io.layout(array.shape, how).tensorization
+    split = layout(array.shape, how).tensorization
     assert split is not None
     io.write(out, split.apply(array), source)
 

@@ -89,7 +89,7 @@ class Inputs:
         return tnsearch.Result(
             front,
             len(front) - 1,
-            io.make_goal(prod(shape), 1e-10, tol=front[-1].error),
+            make_goal(prod(shape), 1e-10, tol=front[-1].error),
             "ring",
             len(front),
             "converged",

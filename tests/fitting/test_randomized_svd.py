@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.networks import nothing, quick
-from tnsearch.fitting import cleave
+from tnsearch.fitting import randomized_svd
 from tnsearch.fitting.sample import in_one_block, submatrix
 from tnsearch.fitting.svd import unfold
 from tnsearch.network import slabs
@@ -20,7 +20,7 @@ def matrix_with(values, shape, seed=0, complex_=False):
 
 
 def cut(x, tol, limit=0.0, cap=10**6):
-    cleaver = cleave.StreamedCutter(1.0, tol, limit, 1, nothing)
+    cleaver = randomized_svd.StreamedCutter(1.0, tol, limit, 1, nothing)
     basis, rest = cleaver(x, [0], cap)
     return basis.shape[1], np.linalg.norm(x - basis @ rest), cleaver.lost**0.5
 
@@ -35,7 +35,7 @@ def cut(x, tol, limit=0.0, cap=10**6):
 def test_a_cut_keeps_to_its_error_at_nearly_the_least_rank(seed, tol, shape, complex_):
     values = np.random.default_rng(seed).uniform(0.4, 0.93) ** np.arange(min(shape))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cleave, "SHORT", 32)
+        patch.setattr(randomized_svd, "SHORT", 32)
         patch.setattr(slabs, "SLAB", 1000)
         rank, error, lost = cut(matrix_with(values, shape, seed, complex_), tol)
     tails = np.cumsum(values[::-1] ** 2) / (values @ values)
@@ -55,8 +55,8 @@ def test_noise_is_shed_only_within_the_limit(shape):
 
 
 def test_a_vast_matrix_of_noise_is_given_up(monkeypatch):
-    monkeypatch.setattr(cleave, "SHORT", 32)
-    monkeypatch.setattr(cleave, "EXHAUSTIVE", 100)
+    monkeypatch.setattr(randomized_svd, "SHORT", 32)
+    monkeypatch.setattr(randomized_svd, "EXHAUSTIVE", 100)
     x = np.random.default_rng(0).standard_normal((600, 600))
     rank, error, lost = cut(x / np.linalg.norm(x), 0.05)
     assert rank == 64

@@ -17,6 +17,7 @@ from tnsearch.io.result_file import read_fields, write_result
 from tnsearch.io.tensors import as_tensor
 from tnsearch.network import Array, Network, Structure
 from tnsearch.objective.checks import make_goal
+from tnsearch.objective.front import non_dominated
 from tnsearch.objective.goal import Goal
 from tnsearch.result.describe import as_html, describe
 from tnsearch.result.point import Point
@@ -165,15 +166,12 @@ class Result:
         the goal made the pick, it picks again.
         """
         data = self._searched(x, mask)
-        front: list[Point] = []
         rounded = []
         for point in self.front:
             network = round_cores(point.network, dtype)
             rounded.append(replace(point, network=network, error=data.error_of(network)))
         chosen = rounded[pick_of(self.goal, rounded) if self.by_goal else self.pick]
-        for point in rounded:
-            if point is chosen or not front or point.error < front[-1].error:
-                front.append(point)
+        front = non_dominated(rounded, keep=chosen)
         return self._repicked(front=tuple(front), pick=front.index(chosen))
 
     def select(

@@ -21,6 +21,7 @@ from tnsearch.fitting.targets.masked import MaskedTarget
 from tnsearch.fitting.targets.normalize import Normalized
 from tnsearch.network import Groups, Network, Structure
 from tnsearch.network.fusion import fuse
+from tnsearch.objective.front import non_dominated
 from tnsearch.result.point import Point
 from tnsearch.result.result import Result, pick_of
 from tnsearch.runtime.checkpoint.record import Record
@@ -81,10 +82,7 @@ def result_of(
     unmet = goal.tol is not None and not any(goal.met(0, point.error) for point in points)
     if unmet and why == "incompressible" and problem.space.free and isinstance(subject.data, Data):
         points.append(_itself(subject.data))
-    front: list[Point] = []
-    for point in sorted(points, key=lambda point: (point.params, point.error)):
-        if not front or point.error < front[-1].error:
-            front.append(point)
+    front = non_dominated(points)
     by_svd = isinstance(subject.target, DenseTarget) and _starts_with_train(problem.space)
     shape = subject.target.shape
     groups: Groups = tuple((mode,) for mode in range(len(shape)))
