@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tnsearch.models.ttgp import TTGP
     from tnsearch.network import Network, Structure, Tensorization
     from tnsearch.network.topology import count_structures, graph
+    from tnsearch.result.generation import Generation
     from tnsearch.result.point import Point
     from tnsearch.result.result import Result
     from tnsearch.runtime.driver import Progress
@@ -30,6 +31,7 @@ __all__ = [
     "BornMachine",
     "Data",
     "Entries",
+    "Generation",
     "InputError",
     "Network",
     "Point",
@@ -65,6 +67,7 @@ _MODULES = {
     "models.ttgp": ("TTGP",),
     "network": ("Network", "Structure", "Tensorization"),
     "network.topology": ("count_structures", "graph"),
+    "result.generation": ("Generation",),
     "result.point": ("Point",),
     "result.result": ("Result",),
     "runtime.driver": ("Progress",),

@@ -76,6 +76,21 @@ def test_the_curves_are_the_results(result):
     assert list(sizes[:-1]) == [params for _, _, params, _ in result.history]
 
 
+def test_convergence_shows_the_best_and_the_median(result):
+    rows = [tnsearch.Generation(k, 9 * k, k / 2, 90 - k, 0.09, 120.5 - k, 0.0) for k in range(3)]
+    evolved, bare = replace(result, generations=tuple(rows)), replace(result, generations=())
+    sizes, errors = (
+        {line.get_label(): list(line.get_ydata()) for line in axes.lines}
+        for axes in report.plot_convergence(evolved).axes
+    )
+    assert sizes == {"best": [90, 89, 88], "median": [120.5, 119.5, 118.5]}
+    assert errors == {"best": [0.09] * 3, "median": [1e-16] * 3, "goal": [0.1] * 2}
+    assert 'id="convergence"' in report.page(evolved)
+    assert 'id="convergence"' not in report.page(bare)
+    with pytest.raises(tnsearch.InputError, match="no generations"):
+        report.plot_convergence(bare)
+
+
 def test_information_is_shown_in_both_orders(result):
     given, seriated = (axes.images[0] for axes in report.plot_information(result).axes[:2])
     order = np.ix_(result.seriation, result.seriation)
@@ -114,7 +129,7 @@ def test_other_kinds_of_picture(dtype, names, shape):
 
 def test_the_page_is_self_contained(result, x):
     page = report.page(result, x)
-    assert len(plots(page)) == page.count("src=") == 5
+    assert len(plots(page)) == page.count("src=") == 5 + bool(result.generations)
     assert not re.search(r"href|<script|<link|url\(|https?:", page)
     for svg in plots(page):
         assert set(re.findall(rb'href="(#|data:|.)', svg)) <= {b"#", b"data:"}

@@ -11,6 +11,7 @@ from tnsearch.data.source import Source
 from tnsearch.data.tensorize import layout
 from tnsearch.errors import InputError
 from tnsearch.io.schema import structure_from_json, structure_to_json
+from tnsearch.result.generation import Generation
 from tnsearch.result.point import Point
 from tnsearch.result.result import load
 
@@ -82,10 +83,11 @@ def test_text(result):
 
 
 def test_the_file_round_trips(result, tmp_path):
+    result = replace(result, generations=(Generation(0, 9, 0.7, 200, 0.03, 310.5, 0.04),))
     result.save(tmp_path / "r.npz")
     again = load(tmp_path / "r.npz")
     assert again.summary() == result.summary()
-    for name in ("goal", "source", "history", "baseline", "seriation", "structure"):
+    for name in ("goal", "source", "history", "baseline", "seriation", "structure", "generations"):
         assert getattr(again, name) == getattr(result, name)
     assert np.array_equal(again.mutual_information, result.mutual_information)
     for a, b in zip(again.front, result.front, strict=True):

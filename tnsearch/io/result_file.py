@@ -10,6 +10,7 @@ from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
 from tnsearch.io.schema import source_from_json, source_to_json
 from tnsearch.objective.checks import make_goal
+from tnsearch.result.generation import Generation
 from tnsearch.result.point import Point
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def write_result(path: PathLike, result: "Result") -> None:
         "baseline": result.baseline,
         "mutual_information": result.mutual_information,
         "seriation": result.seriation,
+        "generations": [asdict(generation) for generation in result.generations],
     }
     save_archive(path, "result", VERSION, meta, [point.network for point in result.front])
 
@@ -66,6 +68,7 @@ def read_fields(path: PathLike) -> dict[str, Any]:
             "mutual_information": None if information is None else np.array(information, float),
             "seriation": None if meta["seriation"] is None else tuple(map(int, meta["seriation"])),
             "coverage": _coverage(**meta["coverage"]) if meta.get("coverage") else None,
+            "generations": tuple(Generation(**row) for row in meta.get("generations", ())),
         }
 
 

@@ -1,12 +1,13 @@
 """Plots of a result, and the HTML page that holds them all."""
 
-from tnsearch.report.curves import plot_front, plot_progress
+from tnsearch.report.curves import plot_convergence, plot_front, plot_progress
 from tnsearch.report.diagram import plot_network
 from tnsearch.report.maps import plot_information, plot_pictures
 from tnsearch.report.page import page
 
 __all__ = [
     "page",
+    "plot_convergence",
     "plot_front",
     "plot_information",
     "plot_network",

@@ -1,11 +1,11 @@
-"""Size against error, and both against time."""
+"""Size against error, and both against time and generations."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from tnsearch.errors import InputError
-from tnsearch.report.canvas import BLUE, ORANGE, PALE, Plot
+from tnsearch.report.canvas import BLUE, GREY, ORANGE, PALE, Plot
 from tnsearch.result.result import Result
 
 _FLOOR = 1e-16  # where an error of 0 is drawn on a logarithmic axis
@@ -59,6 +59,32 @@ def plot_progress(result: Result) -> Plot:
         _tidy(axes)
     top.set_xlim(left=0)
     top.tick_params(labelbottom=False)
+    return figure
+
+
+def plot_convergence(result: Result) -> Plot:
+    """Plot the best and the median size and error of each generation.
+
+    Raises:
+        InputError: If the result has no generations.
+    """
+    rows = result.generations
+    if not rows:
+        raise InputError("this result has no generations to plot")
+    sizes = np.array([(row.best_params, row.median_params) for row in rows])
+    errors = np.array([(row.best_error, row.median_error) for row in rows]).clip(_FLOOR)
+    panels = [("parameters", sizes, result.goal.max_params), (_ERROR, errors, result.goal.tol)]
+    numbers = [row.generation for row in rows]
+    figure = Plot(9.0, 3.6)
+    for column, (label, values, goal) in enumerate(panels, 1):
+        axes = figure.add_subplot(1, 2, column, yscale="log", xlabel="generation", ylabel=label)
+        axes.plot(numbers, values[:, 0], ".-", c=BLUE, label="best", zorder=3)
+        axes.plot(numbers, values[:, 1], ".-", c=GREY, lw=1, label="median")
+        if goal:
+            axes.axhline(goal, c=ORANGE, ls="--", lw=1, label="goal")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.legend()
+        _tidy(axes)
     return figure
 
 

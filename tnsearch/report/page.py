@@ -6,7 +6,7 @@ from typing import Any
 from tnsearch.data.source import Source
 from tnsearch.io.disk import printable
 from tnsearch.report.canvas import Plot
-from tnsearch.report.curves import plot_front, plot_progress
+from tnsearch.report.curves import plot_convergence, plot_front, plot_progress
 from tnsearch.report.diagram import plot_network
 from tnsearch.report.maps import plot_information, plot_pictures
 from tnsearch.result.describe import as_html, headline, template
@@ -19,6 +19,8 @@ def page(result: Result, x: Any = None) -> str:
     plots = {"network": _url(plot_network(result)), "front": _url(plot_front(result))}
     if result.history:
         plots["progress"] = _url(plot_progress(result))
+    if result.generations:
+        plots["convergence"] = _url(plot_convergence(result))
     if result.mutual_information is not None and len(result.seriation or ()) > 1:
         plots["information"] = _url(plot_information(result))
     if source.image:

@@ -20,6 +20,7 @@ from tnsearch.objective.checks import make_goal
 from tnsearch.objective.front import non_dominated
 from tnsearch.objective.goal import Goal
 from tnsearch.result.describe import as_html, describe
+from tnsearch.result.generation import Generation
 from tnsearch.result.point import Point
 from tnsearch.result.precision import round_cores
 
@@ -39,6 +40,7 @@ class Result:
         seriation: The spectral order of those modes.
         coverage: How much of the input was observed; None if all of it.
         data: The observed entries, for `complete`. They are not saved.
+        generations: The best and the median network of each generation of the search.
     """
 
     front: tuple[Point, ...]
@@ -57,6 +59,7 @@ class Result:
     seriation: tuple[int, ...] | None = None
     coverage: Coverage | None = None
     data: Tensor | None = None
+    generations: tuple[Generation, ...] = ()
 
     @property
     def point(self) -> Point:
