@@ -13,6 +13,7 @@ from PIL import Image
 import tnsearch
 from problems.measure import Array
 from tnsearch import io
+from tnsearch.objective.checks import make_goal
 
 T = TypeVar("T")
 

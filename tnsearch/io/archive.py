@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, convert
 
 from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError
@@ -15,6 +16,11 @@ from tnsearch.io.formats.base import Entry
 from tnsearch.io.formats.numpy_files import open_npz, save_npz
 from tnsearch.io.schema import structure_from_json, structure_to_json
 from tnsearch.network import Array, Network
+
+
+class _Header(Struct):
+    version: int
+    networks: list[Any] = []  # checked only once the version is known
 
 
 def save_archive(
@@ -35,17 +41,23 @@ def save_archive(
 def open_archive(
     path: PathLike, kind: str, version: int
 ) -> Iterator[tuple[dict[str, Any], list[Network]]]:
-    """Yield what `save_archive` wrote. Any failure inside the block reports a damaged file."""
+    """Yield what `save_archive` wrote. The caller checks `meta` against its own schema.
+
+    Raises:
+        InputError: If the file is of another kind, newer than `version`, or damaged. Any failure
+            inside the block reports a damaged file.
+    """
     with parsing(Path(path), f"a tnsearch {kind}"), open_npz(Path(path)) as entries:
         meta = _meta(entries)
         if meta.get("format") != f"tnsearch {kind}":
             raise InputError(f"this is not a tnsearch {kind}")
-        if meta["version"] > version:
+        header = convert(meta, _Header)
+        if header.version > version:
             raise InputError(
-                f"written by a newer tnsearch (format {meta['version']}, and this one reads up to "
+                f"written by a newer tnsearch (format {header.version}, and this one reads up to "
                 f"{version}); upgrade tnsearch"
             )
-        yield meta, [_network(data, i, entries) for i, data in enumerate(meta["networks"])]
+        yield meta, [_network(data, i, entries) for i, data in enumerate(header.networks)]
 
 
 def is_archive(path: PathLike, kind: str) -> bool:

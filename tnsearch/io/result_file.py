@@ -1,76 +1,85 @@
-"""The result file. `docs/results.md` lists its entries."""
+"""The schema of the result file. `docs/results.md` lists its entries."""
 
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
+from msgspec import Struct, convert
 
-from tnsearch.data.observed import Coverage
+from tnsearch.data.source import Source
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
-from tnsearch.io.schema import source_from_json, source_to_json
-from tnsearch.objective.checks import make_goal
-from tnsearch.result.generation import Generation
-from tnsearch.result.point import Point
+from tnsearch.io.schema import Index, Size
+from tnsearch.network import Network
+from tnsearch.network.structure import tensorization_of
 
-if TYPE_CHECKING:
-    from tnsearch.result.result import Result
-
-VERSION = 1
+KIND, VERSION = "result", 1
 
 
-def write_result(path: PathLike, result: "Result") -> None:
-    meta = {
-        **result.summary(),
-        "errors": [point.error for point in result.front],
-        "held_out_errors": [point.held_out_error for point in result.front],
-        "coverage": result.coverage and result.coverage._asdict(),
-        "goal": asdict(result.goal),
-        "source": result.source and source_to_json(result.source),
-        "history": result.history,
-        "baseline": result.baseline,
-        "mutual_information": result.mutual_information,
-        "seriation": result.seriation,
-        "generations": [asdict(generation) for generation in result.generations],
-    }
-    save_archive(path, "result", VERSION, meta, [point.network for point in result.front])
+class StoredGoal(Struct):
+    """The file's `goal`."""
+
+    entries: Size
+    exact: float
+    validated: bool
+    tol: float | None = None
+    max_params: Size | None = None
+    penalty: float | None = None
 
 
-def read_fields(path: PathLike) -> dict[str, Any]:
-    """The fields of the result that `write_result` wrote, checked."""
-    with open_archive(path, "result", VERSION) as (meta, networks):
-        held = meta.get("held_out_errors", [None] * len(networks))
-        front = tuple(
-            Point(network, float(error), None if other is None else float(other))
-            for network, error, other in zip(networks, meta["errors"], held, strict=True)
-        )
-        if meta["pick"] not in range(len(front)) or len({point.shape for point in front}) > 1:
+class StoredCoverage(Struct):
+    """The file's `coverage`."""
+
+    observed: Index
+    empty: Index
+    slices: tuple[tuple[Index, Index], ...]
+
+
+class StoredGeneration(Struct):
+    """An item of the file's `generations`."""
+
+    generation: Index
+    fits: Index
+    seconds: float
+    best_params: Index
+    best_error: float
+    median_params: float
+    median_error: float
+
+
+class StoredResult(Struct):
+    """The entries of `meta` that are read. The other scalars are there for other programs."""
+
+    pick: Index
+    errors: list[float]
+    goal: StoredGoal
+    topology: str
+    fits: Index
+    stop_reason: str
+    lower_bound: int | None
+    seed: int
+    seconds: float
+    source: Source | None
+    history: tuple[tuple[int, float, int, float], ...]
+    baseline: tuple[tuple[int, float], ...]
+    mutual_information: list[list[float]] | None
+    seriation: tuple[Index, ...] | None
+    held_out_errors: list[float | None] | None = None
+    coverage: StoredCoverage | None = None
+    generations: tuple[StoredGeneration, ...] = ()
+
+
+def write_result(path: PathLike, meta: Mapping[str, Any], front: Sequence[Network]) -> None:
+    """Write a result file atomically. `meta` has the entries of `StoredResult`."""
+    save_archive(path, KIND, VERSION, meta, front)
+
+
+@contextmanager
+def open_result(path: PathLike) -> Iterator[tuple[StoredResult, list[Network]]]:
+    """Yield a result file's checked entries and its front. Raises as `open_archive` does."""
+    with open_archive(path, KIND, VERSION) as (meta, front):
+        stored = convert(meta, StoredResult)
+        shapes = {tensorization_of(network.structure).shape for network in front}
+        if not stored.pick < len(front) == len(stored.errors) or len(shapes) > 1:
             raise ValueError("its front and its pick do not fit together")
-        options = dict(meta["goal"])
-        validated = bool(options.pop("validated"))
-        goal = make_goal(int(options.pop("entries")), float(options.pop("exact")), **options)
-        bound, information = meta["lower_bound"], meta["mutual_information"]
-        return {
-            "front": front,
-            "pick": int(meta["pick"]),
-            "goal": replace(goal, validated=validated),
-            "topology": str(meta["topology"]),
-            "fits": int(meta["fits"]),
-            "stop_reason": str(meta["stop_reason"]),
-            "lower_bound": None if bound is None else int(bound),
-            "seed": int(meta["seed"]),
-            "seconds": float(meta["seconds"]),
-            "source": source_from_json(meta["source"]) if meta["source"] else None,
-            "history": tuple(
-                (int(f), float(s), int(p), float(e)) for f, s, p, e in meta["history"]
-            ),
-            "baseline": tuple((int(params), float(error)) for params, error in meta["baseline"]),
-            "mutual_information": None if information is None else np.array(information, float),
-            "seriation": None if meta["seriation"] is None else tuple(map(int, meta["seriation"])),
-            "coverage": _coverage(**meta["coverage"]) if meta.get("coverage") else None,
-            "generations": tuple(Generation(**row) for row in meta.get("generations", ())),
-        }
-
-
-def _coverage(observed: Any, empty: Any, slices: Any) -> Coverage:
-    return Coverage(int(observed), int(empty), tuple((int(a), int(i)) for a, i in slices))
+        yield stored, front

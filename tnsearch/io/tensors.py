@@ -1,4 +1,4 @@
-"""The three kinds of input: a dense array, observed entries, and a network."""
+"""Any array, file or foreign object that a caller passes, as a checked `Tensor`."""
 
 import os
 from math import prod
@@ -11,6 +11,7 @@ from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data, Source
 from tnsearch.data.tensor import Tensor
 from tnsearch.errors import InputError
+from tnsearch.io import result_file
 from tnsearch.io.archive import is_archive
 from tnsearch.io.files import as_data
 from tnsearch.io.imports import as_network
@@ -18,14 +19,12 @@ from tnsearch.io.imports import as_network
 
 def as_tensor(x: Any, mask: Any = None) -> Tensor:
     """Whatever a caller may pass as a tensor, checked. With nothing missing, entries are dense."""
-    from tnsearch.result.result import load  # a result's methods take tensors in turn
-
-    if isinstance(x, str | os.PathLike) and is_archive(x, "result"):
-        x = load(x)
+    source = getattr(x, "source", None)
+    if isinstance(x, str | os.PathLike) and is_archive(x, result_file.KIND):
+        with result_file.open_result(x) as (stored, front):
+            x, source = front[stored.pick], stored.source
     if (network := as_network(x)) is not None:
-        x = Factored(
-            network, getattr(x, "source", None) or Source(dtype=network.cores[0].dtype.name)
-        )
+        x = Factored(network, source or Source(dtype=network.cores[0].dtype.name))
     if isinstance(x, Entries | Factored):
         if mask is not None:
             raise InputError("a mask applies only to an array, not to entries or a network")

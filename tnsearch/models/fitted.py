@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct, convert
 
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
+from tnsearch.io.schema import Index
 from tnsearch.models import mps
 from tnsearch.network import Array, Network, Structure
 from tnsearch.seriation.coding import Coding
@@ -46,6 +48,16 @@ class Fitted:
         return codes
 
 
+class _Stored(Struct):
+    options: dict[str, Any]
+    order: list[Index]
+    names: tuple[str, ...] | None
+    categories: list[list[bool | int | float | str]]
+    edges: dict[Index, list[int | float]]
+    smoothing: Annotated[float, Meta(ge=0, lt=1)]
+    history: list[float]
+
+
 def save_fitted(path: PathLike, state: Fitted, options: Mapping[str, Any]) -> None:
     """Each core is stored as a network of its own, since a network's order is limited."""
     meta = {
@@ -64,16 +76,13 @@ def save_fitted(path: PathLike, state: Fitted, options: Mapping[str, Any]) -> No
 def load_fitted(path: PathLike, options: Sequence[str]) -> tuple[Fitted, dict[str, Any]]:
     """The state and these options, if the file's parts fit together."""
     with open_archive(path, KIND, VERSION) as (meta, networks):
-        coding = Coding(
-            tuple(map(np.array, meta["categories"])),
-            {int(column): np.array(edges) for column, edges in meta["edges"].items()},
-            meta["names"] and tuple(map(str, meta["names"])),
-        )
-        cores, order = tuple(network.cores[0] for network in networks), np.array(meta["order"], int)
+        stored = convert(meta, _Stored, str_keys=True)
+        edges = {column: np.array(values) for column, values in stored.edges.items()}
+        coding = Coding(tuple(map(np.array, stored.categories)), edges, stored.names)
+        cores, order = tuple(network.cores[0] for network in networks), np.array(stored.order)
         ranks = [1, *[core.shape[2] for core in cores[:-1]], 1]
         shapes = list(zip(coding.sizes[order], ranks, ranks[1:], strict=False))
         if sorted(order) != list(range(len(coding.sizes))) or shapes != [c.shape for c in cores]:
             raise ValueError("its cores do not match its columns")
-        history = list(map(float, meta["history"]))
-        state = Fitted(cores, order, coding, float(meta["smoothing"]), history)
-        return state, {name: meta["options"][name] for name in options}
+        state = Fitted(cores, order, coding, stored.smoothing, stored.history)
+        return state, {name: stored.options[name] for name in options}

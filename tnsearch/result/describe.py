@@ -9,18 +9,17 @@ from tnsearch.data.limits import in_bytes
 from tnsearch.io.disk import printable
 from tnsearch.network import Structure
 from tnsearch.network.structure import tensorization_of
+from tnsearch.result.outcome import Outcome
 
 if TYPE_CHECKING:
     from jinja2 import Template
-
-    from tnsearch.result.result import Result
 
 _ROWS = 12
 _USELESS = 0.95
 _COLUMNS = ("front", "params", "ratio", "error", "rse")
 
 
-def describe(result: "Result") -> str:
+def describe(result: Outcome) -> str:
     """The pick, what should be known about it, its structure, and the front."""
     rows = [
         ("{:>7} {:>12}" + " {:>10}" * (len(row) - 2)).format(*row)
@@ -38,7 +37,7 @@ def describe(result: "Result") -> str:
     return "\n".join(lines)
 
 
-def as_html(result: "Result", rows: int = _ROWS) -> str:
+def as_html(result: Outcome, rows: int = _ROWS) -> str:
     """`describe` as an HTML fragment, with about this many rows of the front."""
     front = _front(result, rows)
     return template("tnsearch.result", "result.html").render(
@@ -59,7 +58,7 @@ def template(package: str, name: str) -> "Template":
     return Environment(loader=PackageLoader(package), autoescape=True).get_template(name)
 
 
-def headline(result: "Result") -> str:
+def headline(result: Outcome) -> str:
     structure = result.structure
     tensorized = f", tensorized to {_times(structure.shape)}" if structure.tensorization else ""
     return f"{printable(result.topology)} network for a {_times(result.shape)} array{tensorized}"
@@ -76,7 +75,7 @@ def _wiring(structure: Structure, mode_names: tuple[str, ...] | None) -> dict[st
     return {"cores": ", ".join(cores), "ranks": ", ".join(bonds) or "no bonds"}
 
 
-def _facts(result: "Result") -> dict[str, str]:
+def _facts(result: Outcome) -> dict[str, str]:
     return {
         "params": f"{result.params:,} ({in_bytes(result.nbytes)}), "
         f"compression ratio {result.compression_ratio:.4g}",
@@ -88,7 +87,7 @@ def _facts(result: "Result") -> dict[str, str]:
     }
 
 
-def _observation(result: "Result") -> dict[str, str]:
+def _observation(result: Outcome) -> dict[str, str]:
     if result.coverage is None:
         return {}
     text = f"{result.observed:,} of {result.goal.entries:,} entries, and the error is on those"
@@ -96,7 +95,7 @@ def _observation(result: "Result") -> dict[str, str]:
     return {"known": text if held is None else f"{text}; held-out error {held:.4g} (unsquared)"}
 
 
-def _columns(result: "Result") -> tuple[str, ...]:
+def _columns(result: Outcome) -> tuple[str, ...]:
     return _COLUMNS if result.held_out_error is None else (*_COLUMNS, "held-out")
 
 
@@ -113,7 +112,7 @@ def mode_labels(structure: Structure, names: tuple[str, ...] | None = None) -> l
     return ["*".join(digits[digit] for digit in group) for group in split.groups]
 
 
-def notes(result: "Result") -> Iterator[str]:
+def notes(result: Outcome) -> Iterator[str]:
     """Sentences on how the pick stands against the goal."""
     goal = result.goal
     if not result.target_met:
@@ -143,7 +142,7 @@ def notes(result: "Result") -> Iterator[str]:
         yield f"No network {allowed} meets the goal below {result.lower_bound:,} params."
 
 
-def _front(result: "Result", rows: int) -> dict[int, tuple[str, ...]]:
+def _front(result: Outcome, rows: int) -> dict[int, tuple[str, ...]]:
     """The cells of the pick and of up to `rows` evenly spread points, by index."""
     count = len(result.front)
     spread = np.linspace(0, count - 1, min(count, rows)).round().astype(int).tolist()
@@ -156,7 +155,7 @@ def _front(result: "Result", rows: int) -> dict[int, tuple[str, ...]]:
     return cells
 
 
-def _omitted(result: "Result", shown: int) -> list[str]:
+def _omitted(result: Outcome, shown: int) -> list[str]:
     count = len(result.front)
     return [f"({shown} of {count} points shown)"] if shown < count else []
 

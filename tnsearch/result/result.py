@@ -1,32 +1,33 @@
 """What a search returns."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
+from msgspec import structs
 from numpy.typing import ArrayLike, DTypeLike
 
 from tnsearch.data.observed import Coverage, Entries
-from tnsearch.data.source import Source
 from tnsearch.data.tensor import Tensor, check_shape
 from tnsearch.errors import InputError
 from tnsearch.io import exports
 from tnsearch.io.disk import PathLike
-from tnsearch.io.result_file import read_fields, write_result
+from tnsearch.io.result_file import StoredGoal, open_result, write_result
 from tnsearch.io.tensors import as_tensor
-from tnsearch.network import Array, Network, Structure
+from tnsearch.network import Array
 from tnsearch.objective.checks import make_goal
 from tnsearch.objective.front import non_dominated
 from tnsearch.objective.goal import Goal
 from tnsearch.result.describe import as_html, describe
 from tnsearch.result.generation import Generation
+from tnsearch.result.outcome import Outcome, pick_of
 from tnsearch.result.point import Point
 from tnsearch.result.precision import round_cores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Outcome):
     """The size/error front of a search, and the network picked from it.
 
     Attributes:
@@ -42,95 +43,6 @@ class Result:
         data: The observed entries, for `complete`. They are not saved.
         generations: The best and the median network of each generation of the search.
     """
-
-    front: tuple[Point, ...]
-    pick: int
-    goal: Goal
-    topology: str
-    fits: int
-    stop_reason: str
-    lower_bound: int | None = None
-    seed: int = 0
-    seconds: float = 0.0
-    source: Source | None = None
-    history: Sequence[tuple[int, float, int, float]] = ()
-    baseline: Sequence[tuple[int, float]] = ()
-    mutual_information: Array | None = None
-    seriation: tuple[int, ...] | None = None
-    coverage: Coverage | None = None
-    data: Tensor | None = None
-    generations: tuple[Generation, ...] = ()
-
-    @property
-    def point(self) -> Point:
-        return self.front[self.pick]
-
-    @property
-    def network(self) -> Network:
-        return self.point.network
-
-    @property
-    def structure(self) -> Structure:
-        return self.point.structure
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The caller's shape."""
-        return self.point.shape
-
-    @property
-    def error(self) -> float:
-        """norm(x - x̂) / norm(x), over the observed entries."""
-        return float(self.point.error)
-
-    @property
-    def held_out_error(self) -> float | None:
-        """The error on entries that the search held out, before the final fit saw them."""
-        return self.point.held_out_error
-
-    @property
-    def observed(self) -> int:
-        """How many entries of the input were observed."""
-        return self.coverage.observed if self.coverage else int(self.goal.entries)
-
-    @property
-    def empty_slices(self) -> tuple[tuple[int, int], ...]:
-        """(axis, index) of the slices with nothing observed, up to 1,000 of them."""
-        return self.coverage.slices if self.coverage else ()
-
-    @property
-    def rse(self) -> float:
-        """The square of `error`."""
-        return self.error**2
-
-    @property
-    def params(self) -> int:
-        return int(self.point.params)
-
-    @property
-    def nbytes(self) -> int:
-        """The size of the cores in bytes."""
-        return self.point.nbytes
-
-    @property
-    def compression_ratio(self) -> float:
-        """Entries of the unpadded input over `params`."""
-        return self.goal.entries / self.params
-
-    @property
-    def target_met(self) -> bool:
-        return bool(self.goal.met(self.params, self.error))
-
-    @property
-    def optimal(self) -> bool:
-        """Whether the goal is met by a network as small as `lower_bound`."""
-        bound = self.lower_bound
-        return self.target_met and bound is not None and self.params <= int(bound)
-
-    @property
-    def by_goal(self) -> bool:
-        """Whether the pick is the goal's, rather than one chosen by index."""
-        return self.pick == pick_of(self.goal, self.front)
 
     def reconstruct(self) -> Array:
         """The dense array, in the caller's shape and axis order."""
@@ -211,32 +123,23 @@ class Result:
         same = new.structure.tensorization == self.structure.tensorization
         return new if same else replace(new, mutual_information=None, seriation=None)
 
-    def summary(self) -> dict[str, Any]:
-        """The scalar fields, ready for `json.dumps`."""
-        return {
-            "topology": self.topology,
-            "params": self.params,
-            "nbytes": self.nbytes,
-            "entries": int(self.goal.entries),
-            "compression_ratio": float(self.compression_ratio),
-            "error": self.error,
-            "rse": self.rse,
-            "held_out_error": self.held_out_error,
-            "observed": self.observed,
-            "empty_slices": self.coverage.empty if self.coverage else 0,
-            "target_met": self.target_met,
-            "optimal": self.optimal,
-            "lower_bound": None if self.lower_bound is None else int(self.lower_bound),
-            "stop_reason": self.stop_reason,
-            "fits": int(self.fits),
-            "seconds": float(self.seconds),
-            "seed": int(self.seed),
-            "pick": int(self.pick),
-        }
-
     def save(self, path: PathLike, *, front: bool = True) -> None:
         """Write a .npz file atomically. With `front=False` it holds only the pick."""
-        write_result(path, self if front else replace(self, front=(self.point,), pick=0))
+        kept = self if front else replace(self, front=(self.point,), pick=0)
+        meta = {
+            **kept.summary(),
+            "errors": [point.error for point in kept.front],
+            "held_out_errors": [point.held_out_error for point in kept.front],
+            "coverage": self.coverage and self.coverage._asdict(),
+            "goal": {name: getattr(self.goal, name) for name in StoredGoal.__struct_fields__},
+            "source": self.source and asdict(self.source),
+            "history": self.history,
+            "baseline": self.baseline,
+            "mutual_information": self.mutual_information,
+            "seriation": self.seriation,
+            "generations": [asdict(generation) for generation in self.generations],
+        }
+        write_result(path, meta, [point.network for point in kept.front])
 
     def to_tensornetwork(self) -> list[Any]:
         """Connected `tensornetwork.Node`s, one per core. The open edges are named `mode0`, ..."""
@@ -267,12 +170,25 @@ class Result:
 
 def load(path: PathLike) -> Result:
     """Read a file that `Result.save` wrote."""
-    return Result(**read_fields(path))
-
-
-def pick_of(goal: Goal, front: Sequence[Point]) -> int:
-    """The index of the point that a goal picks."""
-    errors = [point.held_out_error if goal.validated else None for point in front]
-    return goal.pick(
-        [(p.params, p.error if e is None else e) for p, e in zip(front, errors, strict=True)]
-    )
+    with open_result(path) as (stored, networks):
+        held = stored.held_out_errors or [None] * len(networks)
+        options, information = structs.asdict(stored.goal), stored.mutual_information
+        validated = options.pop("validated")
+        return Result(
+            front=tuple(Point(*each) for each in zip(networks, stored.errors, held, strict=True)),
+            pick=stored.pick,
+            goal=replace(make_goal(**options), validated=validated),
+            topology=stored.topology,
+            fits=stored.fits,
+            stop_reason=stored.stop_reason,
+            lower_bound=stored.lower_bound,
+            seed=stored.seed,
+            seconds=stored.seconds,
+            source=stored.source,
+            history=stored.history,
+            baseline=stored.baseline,
+            mutual_information=None if information is None else np.array(information),
+            seriation=stored.seriation,
+            coverage=Coverage(*structs.astuple(stored.coverage)) if stored.coverage else None,
+            generations=tuple(Generation(**structs.asdict(row)) for row in stored.generations),
+        )

@@ -22,8 +22,9 @@ from tnsearch.fitting.targets.normalize import Normalized
 from tnsearch.network import Groups, Network, Structure
 from tnsearch.network.fusion import fuse
 from tnsearch.objective.front import non_dominated
+from tnsearch.result.outcome import pick_of
 from tnsearch.result.point import Point
-from tnsearch.result.result import Result, pick_of
+from tnsearch.result.result import Result
 from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.problem import Problem
 from tnsearch.seriation.spectral import path_order

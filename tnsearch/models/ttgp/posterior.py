@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from sys import float_info
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct, convert
 
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
@@ -15,6 +17,9 @@ from tnsearch.models.ttgp.rows import evaluate
 from tnsearch.network import Array, Network
 
 KIND, VERSION = "TT-GP", 1
+
+_Finite = Annotated[float, Meta(ge=-float_info.max, le=float_info.max)]
+_Positive = Annotated[float, Meta(gt=0, le=float_info.max)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,15 @@ class Posterior:
         return np.asarray(self.scale * np.sqrt(kernel.signal * share + kernel.beyond(x)))
 
 
+class _Stored(Struct):
+    options: dict[str, Any]
+    columns: tuple[list[_Finite], list[_Finite], list[_Positive]]  # low, high, length scale
+    scalars: tuple[_Positive, _Positive, _Positive, _Finite]  # signal, noise, scale, offset
+    factors: list[list[list[_Finite]]]
+    seen: list[list[_Finite]]
+    names: tuple[str, ...] | None = None
+
+
 def save_posterior(path: PathLike, state: Posterior, options: Mapping[str, Any]) -> None:
     kernel = state.kernel
     meta = {
@@ -68,19 +82,14 @@ def save_posterior(path: PathLike, state: Posterior, options: Mapping[str, Any])
 def load_posterior(path: PathLike, options: Sequence[str]) -> tuple[Posterior, dict[str, Any]]:
     """The state and these options, if the file's parts fit together."""
     with open_archive(path, KIND, VERSION) as (meta, (mean,)):
-        shape = mean.structure.shape
-        low, high, lengths = _finite(meta["columns"], 3, len(shape))
-        signal, noise, scale, offset = map(float, _finite(meta["scalars"], 4))
-        seen = _finite(meta["seen"], -1, len(shape))
+        stored, shape = convert(meta, _Stored), mean.structure.shape
+        low, high, lengths = np.reshape(stored.columns, (3, len(shape)))
+        signal, noise, scale, offset = stored.scalars
+        seen = np.reshape(stored.seen, (-1, len(shape)))
         sizes = () if len(seen) else shape
-        factors = [_finite(f, n, n) for f, n in zip(meta["factors"], sizes, strict=True)]
-        if min(*(high - low), *lengths, signal, noise, scale, min(shape) - 1) <= 0:
-            raise ValueError("its grid or its kernel is impossible")
+        factors = [np.reshape(f, (n, n)) for f, n in zip(stored.factors, sizes, strict=True)]
+        if (high <= low).any() or min(shape) < 2:
+            raise ValueError("its grid is impossible")
         kernel = Kernel(Grid(low, high, shape), lengths, signal, noise)
-        names = tuple(map(str, meta.get("names") or ())) or None
-        state = Posterior(kernel, offset, scale, mean, factors, seen, names)
-        return state, {name: meta["options"][name] for name in options}
-
-
-def _finite(values: Any, *shape: int) -> Array:
-    return np.asarray_chkfinite(values, float).reshape(shape)
+        state = Posterior(kernel, offset, scale, mean, factors, seen, stored.names)
+        return state, {name: stored.options[name] for name in options}

@@ -1,0 +1,138 @@
+"""The fields of a result, and the figures that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tnsearch.data.observed import Coverage
+from tnsearch.data.source import Source
+from tnsearch.data.tensor import Tensor
+from tnsearch.network import Array, Network, Structure
+from tnsearch.objective.goal import Goal
+from tnsearch.result.generation import Generation
+from tnsearch.result.point import Point
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """All that is needed to describe a `Result`, which documents the fields and adds operations."""
+
+    front: tuple[Point, ...]
+    pick: int
+    goal: Goal
+    topology: str
+    fits: int
+    stop_reason: str
+    lower_bound: int | None = None
+    seed: int = 0
+    seconds: float = 0.0
+    source: Source | None = None
+    history: Sequence[tuple[int, float, int, float]] = ()
+    baseline: Sequence[tuple[int, float]] = ()
+    mutual_information: Array | None = None
+    seriation: tuple[int, ...] | None = None
+    coverage: Coverage | None = None
+    data: Tensor | None = None
+    generations: tuple[Generation, ...] = ()
+
+    @property
+    def point(self) -> Point:
+        return self.front[self.pick]
+
+    @property
+    def network(self) -> Network:
+        return self.point.network
+
+    @property
+    def structure(self) -> Structure:
+        return self.point.structure
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The caller's shape."""
+        return self.point.shape
+
+    @property
+    def error(self) -> float:
+        """norm(x - x̂) / norm(x), over the observed entries."""
+        return float(self.point.error)
+
+    @property
+    def held_out_error(self) -> float | None:
+        """The error on entries that the search held out, before the final fit saw them."""
+        return self.point.held_out_error
+
+    @property
+    def observed(self) -> int:
+        """How many entries of the input were observed."""
+        return self.coverage.observed if self.coverage else int(self.goal.entries)
+
+    @property
+    def empty_slices(self) -> tuple[tuple[int, int], ...]:
+        """(axis, index) of the slices with nothing observed, up to 1,000 of them."""
+        return self.coverage.slices if self.coverage else ()
+
+    @property
+    def rse(self) -> float:
+        """The square of `error`."""
+        return self.error**2
+
+    @property
+    def params(self) -> int:
+        return int(self.point.params)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the cores in bytes."""
+        return self.point.nbytes
+
+    @property
+    def compression_ratio(self) -> float:
+        """Entries of the unpadded input over `params`."""
+        return self.goal.entries / self.params
+
+    @property
+    def target_met(self) -> bool:
+        return bool(self.goal.met(self.params, self.error))
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the goal is met by a network as small as `lower_bound`."""
+        bound = self.lower_bound
+        return self.target_met and bound is not None and self.params <= int(bound)
+
+    @property
+    def by_goal(self) -> bool:
+        """Whether the pick is the goal's, rather than one chosen by index."""
+        return self.pick == pick_of(self.goal, self.front)
+
+    def summary(self) -> dict[str, Any]:
+        """The scalar fields, ready for `json.dumps`."""
+        return {
+            "topology": self.topology,
+            "params": self.params,
+            "nbytes": self.nbytes,
+            "entries": int(self.goal.entries),
+            "compression_ratio": float(self.compression_ratio),
+            "error": self.error,
+            "rse": self.rse,
+            "held_out_error": self.held_out_error,
+            "observed": self.observed,
+            "empty_slices": self.coverage.empty if self.coverage else 0,
+            "target_met": self.target_met,
+            "optimal": self.optimal,
+            "lower_bound": None if self.lower_bound is None else int(self.lower_bound),
+            "stop_reason": self.stop_reason,
+            "fits": int(self.fits),
+            "seconds": float(self.seconds),
+            "seed": int(self.seed),
+            "pick": int(self.pick),
+        }
+
+
+def pick_of(goal: Goal, front: Sequence[Point]) -> int:
+    """The index of the point that a goal picks."""
+    errors = [point.held_out_error if goal.validated else None for point in front]
+    return goal.pick(
+        [(p.params, p.error if e is None else e) for p, e in zip(front, errors, strict=True)]
+    )
