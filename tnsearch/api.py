@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
+from math import inf, prod
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -16,6 +16,7 @@ from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data
 from tnsearch.data.tensor import Tensor, check_shape
 from tnsearch.errors import InputError, OptionTypeError
+from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.fitting.multistart import fit_structure
 from tnsearch.fitting.targets.normalize import normalize
 from tnsearch.io.disk import PathLike, printable
@@ -164,18 +165,33 @@ def resume(
     _check_callback(progress)
     folder = RunFolder(run_dir)
     with folder.reopened(), one_blas_thread():
-        data, options, start = folder.inputs()
+        data, earlier, start = folder.inputs()
         if workers is None:
-            workers = options.workers if address is None else "auto"
+            workers = earlier.workers if address is None else "auto"
         options = replace(
-            options, workers=workers, address=address, device=device or options.device
+            earlier, workers=workers, address=address, device=device or earlier.device
         )
         if max_fits is not None or time_limit is not None:
             options = replace(options, max_fits=max_fits, time_limit=time_limit)
+        record = folder.record()
+        if isinstance(record.state, Snapshot):  # it does not say why the search stopped
+            result = folder.result()
+            if result is not None and _stays_finished(result, earlier, options):
+                return replace(result, data=data) if result.coverage else result
         with Device(options.device).memory():
-            problem, record = prepare(data, options, start), folder.record()
-            folder.carry_on(options, record)
+            problem = prepare(data, options, start)
+            folder.prepare_resume(options, record)
             return drive(problem, record, began, folder, progress)
+
+
+def _stays_finished(result: Result, earlier: Options, options: Options) -> bool:
+    """Whether a run that ended with `result` under `earlier` has nothing to do under `options`."""
+    if result.stop_reason in ("interrupted", "optimal"):
+        return result.stop_reason == "optimal"
+    before, now = (earlier.max_fits, earlier.time_limit), (options.max_fits, options.time_limit)
+    if before == (None, None):  # the default budget, which any given one replaces
+        return now == before
+    return all((new or inf) <= (old or inf) for old, new in zip(before, now, strict=True))
 
 
 def load(path: PathLike) -> Result:

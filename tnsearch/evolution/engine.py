@@ -12,6 +12,7 @@ from tnsearch.evolution import offspring, seeds
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.incompressible import incompressible
 from tnsearch.evolution.jobs import Job, Outcome
+from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Member, Settings, State, Ticket
 from tnsearch.fitting.fitter import Fitted
@@ -31,7 +32,7 @@ class Engine:
 
     Args:
         starts: Networks of the target to begin with, besides the seeds.
-        state: The `state` of an earlier engine with the same arguments, to carry on from.
+        state: The `state` of an earlier engine with the same arguments, or its snapshot.
         check: Called while `ask` does slow work. If it raises, the state stays valid, but the
             search would no longer take the same course.
     """
@@ -43,20 +44,35 @@ class Engine:
         goal: Goal,
         settings: Settings,
         starts: Sequence[Network] = (),
-        state: State | None = None,
+        state: State | Snapshot | None = None,
         check: Check = lambda: None,
     ) -> None:
-        self.state = state or State()
+        self.state = state if isinstance(state, State) else State()
         if target.incomplete:
             settings = replace(settings, screening=False)
         self._context = context = Context(target, space, goal, settings, self.state, check)
-        if state is None:
+        if not isinstance(state, State):
             family = seeds.first_family(context)
-            self._prepare(seeds.first_kind(context), family)
+            if state is None:
+                self._prepare(seeds.first_kind(context), family)
+            else:
+                self._restore(state, family)
             effort = Effort(10, 0.0, goal.exact, goal.tol or goal.exact)
             for start in starts:
                 job = Job(start.structure, effort, 0, space.free, start)
                 self.state.ready.append(Ticket(job, "start", family))
+
+    def _restore(self, snapshot: Snapshot, family: int) -> None:
+        """Take over the snapshot's networks and counts, and plan the seeds anew."""
+        state = self.state
+        state.front, state.baseline = snapshot.front, snapshot.baseline
+        state.asked = state.draws = snapshot.jobs
+        state.fits, state.work = state.improved = snapshot.fits, snapshot.work
+        state.population = {
+            f.structure.outline().key: Member(f, family) for f in snapshot.population
+        }
+        state.rate = exchange_rate(points(state.front), self._context.goal)
+        state.seeds = seeds.programme(self._context)
 
     @property
     def pick(self) -> Fitted:

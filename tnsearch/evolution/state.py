@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tnsearch.bounds.shortlist import Entry, Shortlist
 from tnsearch.evolution.jobs import Job
+from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.network import Groups
 
@@ -93,3 +94,9 @@ class State:
     trimmed: int = 0
     rate: float = 1.0
     baseline: list[tuple[int, float]] = field(default_factory=list)
+
+    def snapshot(self) -> Snapshot:
+        """The part that any version of the engine can go on from."""
+        parents = [member.fitted for member in self.population.values()]
+        jobs = self.asked - len(self.pending)
+        return Snapshot(self.front, parents, self.fits, jobs, self.work, self.baseline)

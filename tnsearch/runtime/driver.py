@@ -201,5 +201,5 @@ class _Run:
             until = refit_until = min(until, now + _AFTER_SIGNAL)
         result = result_of(self._problem, self._engine, self._record, why, until, refit_until)
         if self._folder:
-            self._folder.finish(result)
+            self._folder.save_result(result)
         return result

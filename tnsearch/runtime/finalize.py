@@ -104,6 +104,7 @@ def result_of(
         seconds=record.seconds,
         source=subject.data.source,
         history=tuple(record.history),
+        generations=tuple(record.generations),
         baseline=tuple(state.baseline) if by_svd else (),
         mutual_information=information,
         seriation=None if information is None else tuple(path_order(information)),

@@ -12,6 +12,7 @@ from tnsearch.data.tensor import Tensor, check_shape
 from tnsearch.data.tensorize import Layout, layout
 from tnsearch.errors import InputError
 from tnsearch.evolution.engine import Engine
+from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Settings, State
 from tnsearch.fitting.targets.base import Check
@@ -42,7 +43,7 @@ class Problem:
     starts: tuple[Network, ...]
     own: Network | None = None
 
-    def engine(self, state: State | None = None, check: Check = lambda: None) -> Engine:
+    def engine(self, state: State | Snapshot | None = None, check: Check = lambda: None) -> Engine:
         options, goal = self.options, self.goal
         if goal.tol:  # rounding must not take the recomputed error past the caller's tol
             margin = 2e-5 if goal.entries >= LARGE else 2e-14

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from tnsearch.runtime.checkpoint.arrays import ArrayPacker, unpack
 from tnsearch.runtime.checkpoint.encoding import decode, encode
 
 
@@ -31,9 +32,14 @@ class Stranger:
     pass
 
 
-def round_trip(*leaves):
-    table, block = encode(Root(list(leaves)))
-    return decode(Root, json.loads(json.dumps(table)), block).leaves
+SCHEMA = {"leaf": (Leaf, "value"), "twig": (Twig, "value"), "root": (Root, "leaves")}
+
+
+def round_trip(*leaves, schema=SCHEMA):
+    packer = ArrayPacker()
+    table = encode(Root(list(leaves)), SCHEMA, packer)
+    table, index = json.loads(json.dumps([table, packer.index]))
+    return decode(table, schema, unpack(index, packer.block)).leaves
 
 
 keys = st.integers(-(2**70), 2**70) | st.text(max_size=3) | st.tuples(st.integers())
@@ -68,7 +74,8 @@ def test_arrays_keep_their_bits_and_their_layout(array, random):
 def test_what_is_shared_is_stored_once_and_stays_shared():
     array = np.arange(100.0)
     leaf = Leaf(array)
-    assert encode(Root([leaf, leaf, Twig(array)]))[1].nbytes == array.nbytes
+    encode(Root([leaf, leaf, Twig(array)]), SCHEMA, packer := ArrayPacker())
+    assert len(packer.block) == array.nbytes
     a, b, c = round_trip(leaf, leaf, Twig(array))
     assert a is b
     assert a.value is c.value
@@ -77,12 +84,23 @@ def test_what_is_shared_is_stored_once_and_stays_shared():
 @pytest.mark.parametrize("value", [Stranger(), {1}, np.array([None])])
 def test_other_things_are_not_written(value):
     with pytest.raises(TypeError, match="cannot hold"):
-        encode(Root([Leaf(value)]))
+        round_trip(Leaf(value))
 
 
-@pytest.mark.parametrize(
-    "entry", [["Stranger", {}], ["Root", {"old": 1}], ["array", ["|O", [1], [0], 0]]]
-)
+@pytest.mark.parametrize("entry", [["stranger", {}], ["root", {"old": 1}]])
 def test_other_things_are_not_read(entry):
-    with pytest.raises((ValueError, TypeError), match=r"no such|cannot hold"):
-        decode(Root, [entry, ["Root", {"leaves": []}]], np.zeros(8, np.uint8))
+    with pytest.raises(ValueError, match="no such"):
+        decode([entry], SCHEMA, [])
+
+
+def test_arrays_of_objects_are_not_read():
+    with pytest.raises(TypeError, match="cannot hold"):
+        unpack([["|O", [1], [0], 0]], bytes(8))
+
+
+def test_a_class_and_its_attribute_can_be_renamed():
+    @dataclass
+    class Petal:
+        content: Any
+
+    assert round_trip(Leaf(3), schema=SCHEMA | {"leaf": (Petal, "value=content")}) == [Petal(3)]

@@ -12,6 +12,7 @@ import tnsearch
 from problems.resume import fingerprint
 from tnsearch import InputError
 from tnsearch.runtime.checkpoint import fit_log, folder
+from tnsearch.runtime.checkpoint.header import VERSION
 
 X = np.random.default_rng(0).normal(size=(4, 4, 4, 4))
 search = partial(tnsearch.search, X, "ring", penalty=2, workers=0, max_fits=12)
@@ -159,8 +160,11 @@ def test_changed_data(run):
 @pytest.mark.parametrize("call", [tnsearch.resume, tnsearch.load])
 def test_a_newer_or_damaged_header(run, call):
     header = json.loads((run / "run.json").read_text())
-    (run / "run.json").write_text(json.dumps(header | {"version": folder.VERSION + 1}))
+    (run / "run.json").write_text(json.dumps(header | {"version": VERSION + 1}))
     with pytest.raises(InputError, match="newer tnsearch"):
+        call(run)
+    (run / "run.json").write_text(json.dumps(header | {"start": "yes"}))
+    with pytest.raises(InputError, match=r"run\.json is damaged.*start"):
         call(run)
     tear(run / "run.json")
     with pytest.raises(InputError, match=r"run\.json is damaged"):

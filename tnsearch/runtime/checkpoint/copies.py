@@ -18,12 +18,12 @@ from tnsearch.io.formats.numpy_files import open_npz, save_npz
 from tnsearch.io.schema import structure_to_json
 from tnsearch.network import Array
 
-DENSE = "data.npy"
-NAMES = {Data: DENSE, Entries: "entries.npz", Factored: "network.npz"}
+NAMES = {Data: "data.npy", Entries: "entries.npz", Factored: "network.npz"}
+"""The file that holds each kind of input."""
 
 
 def write_copy(folder: Path, data: Tensor) -> str:
-    """Returns the file's name."""
+    """Write `data` into `folder`, and return the file's name."""
     path = folder / NAMES[type(data)]
     if isinstance(data, Factored):
         save_archive(path, "network", 1, {}, [data.network])
@@ -39,6 +39,7 @@ def write_copy(folder: Path, data: Tensor) -> str:
 
 
 def read_copy(folder: Path, name: str, source: Source) -> Tensor:
+    """The data that `write_copy` wrote to the file `name`, with `source` as its origin."""
     if name == NAMES[Factored]:
         with open_archive(folder / name, "network", 1) as (_, networks):
             return Factored(networks[0], source)
@@ -46,10 +47,11 @@ def read_copy(folder: Path, name: str, source: Source) -> Tensor:
         with parsing(folder / name, "a list of entries"), open_npz(folder / name) as stored:
             shape, rows, values = (stored[key].load() for key in ("shape", "coordinates", "values"))
             return Entries(shape.tolist(), rows, values, source)
-    return Data(read(folder / DENSE).array, source)
+    return Data(read(folder / NAMES[Data]).array, source)
 
 
 def fingerprint(data: Tensor) -> str:
+    """A SHA-256 digest of the data, the same on every machine and in every release."""
     digest = hashlib.sha256()
     for array in _arrays(data).values():
         digest.update(f"{array.dtype.name}{array.shape}".encode())

@@ -1,47 +1,38 @@
-"""Nested dataclasses as JSON and one block of bytes, and back exactly. Nothing is unpickled."""
+"""Nested dataclasses as JSON data and back, exactly, under the names that a schema gives them."""
 
-from dataclasses import fields, is_dataclass
-from math import prod
-from typing import Any, TypeVar, get_args, get_type_hints
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from tnsearch.network import Array
+from tnsearch.runtime.checkpoint.arrays import ArrayPacker
 
-T = TypeVar("T")
+Schema = Mapping[str, tuple[type, str]]
+"""Stored name: (dataclass, its keys as words `key` or `key=attribute`)."""
 
 _PLAIN = frozenset({int, float, bool, str, type(None)})
 
 
-def _allowed(root: type) -> dict[str, Any]:
-    """The dataclasses that the fields of `root` can hold, by name. No other class is ever made."""
-    found: dict[str, Any] = {}
-    hints: list[Any] = [root]
-    for hint in hints:
-        hints += get_args(hint)
-        if isinstance(hint, type) and is_dataclass(hint) and hint.__name__ not in found:
-            found[hint.__name__] = hint
-            hints += [*get_type_hints(hint).values(), *hint.__subclasses__()]
-    return found
+@cache
+def attributes(keys: str) -> dict[str, str]:
+    """The attribute for each of a schema entry's keys."""
+    return {word.partition("=")[0]: word.rpartition("=")[2] for word in keys.split()}
 
 
-def encode(root: object) -> tuple[list[Any], Array]:
-    """A table of the dataclasses and arrays under `root`, itself last, and the arrays' bytes.
+def encode(root: object, schema: Schema, arrays: ArrayPacker) -> list[Any]:
+    """List the dataclasses under `root` as [stored name, fields], and add their arrays to `arrays`.
 
-    Each is listed once however many hold it, and after all that it holds. In the table a list is
-    a list, and any other container is an object with one key that says its kind.
+    Each object is listed once, after all that it holds, so `root` comes last. A list is stored as
+    a list, and any other container as an object whose one key says its kind.
+
+    Raises:
+        TypeError: `root` holds something that is neither plain data nor in the schema.
     """
-    classes = _allowed(type(root))
+    classes = {kind: (name, attributes(keys)) for name, (kind, keys) in schema.items()}
     table: list[Any] = []
     numbers: dict[int, int] = {}
-    block = bytearray()
-
-    def array(value: Array) -> list[Any]:
-        # The order of the axes in memory decides the order of sums, and so their rounding.
-        axes = sorted(range(value.ndim), key=lambda axis: -abs(value.strides[axis]))
-        entry = [_numeric(value.dtype).str, value.shape, axes, len(block)]
-        block.extend(value.transpose(axes).tobytes())
-        return entry
 
     def items(values: Any) -> list[Any]:
         return [value if type(value) in _PLAIN else item(value) for value in values]
@@ -54,32 +45,30 @@ def encode(root: object) -> tuple[list[Any], Array]:
             return {"tuple": items(value)}
         if kind is dict:
             return {"dict": [items(value), items(value.values())]}
+        if kind is np.ndarray:
+            return {"array": arrays.add(value)}
         if isinstance(value, np.generic):
-            return {"scalar": array(np.asarray(value))}
+            return {"scalar": arrays.add(np.asarray(value))}
+        if kind not in classes:
+            raise TypeError(f"a checkpoint cannot hold a {kind.__name__}")
         if id(value) not in numbers:
-            if kind is np.ndarray:
-                table.append(["array", array(value)])
-            elif classes.get(kind.__name__) is kind:
-                names = [field.name for field in fields(value)]
-                held = items([getattr(value, name) for name in names])
-                table.append([kind.__name__, dict(zip(names, held, strict=True))])
-            else:
-                raise TypeError(f"a checkpoint cannot hold a {kind.__name__}")
-            numbers[id(value)] = len(table) - 1
+            name, keys = classes[kind]
+            held = items([getattr(value, attribute) for attribute in keys.values()])
+            numbers[id(value)] = len(table)
+            table.append([name, dict(zip(keys, held, strict=True))])
         return {"at": numbers[id(value)]}
 
     item(root)
-    return table, np.frombuffer(block, np.uint8)
+    return table
 
 
-def decode(root: type[T], table: list[Any], block: Array) -> T:
-    """The inverse of `encode`."""
-    classes = _allowed(root)
+def decode(table: list[Any], schema: Schema, arrays: Sequence[Array]) -> Any:
+    """The inverse of `encode`. No class outside the schema is ever made.
+
+    Raises:
+        ValueError: The table has a name or keys that the schema lacks.
+    """
     made: list[Any] = []
-
-    def array(dtype: str, shape: list[int], axes: list[int], offset: int) -> Array:
-        flat = np.frombuffer(block.data, _numeric(np.dtype(dtype)), prod(shape), offset).copy()
-        return flat.reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes).tolist())
 
     def item(value: Any) -> Any:
         match value:
@@ -91,25 +80,16 @@ def decode(root: type[T], table: list[Any], block: Array) -> T:
                 return tuple(map(item, values))
             case {"dict": [keys, values]}:
                 return dict(zip(map(item, keys), map(item, values), strict=True))
-            case {"scalar": entry}:
-                return array(*entry)[()]
+            case {"array": number}:
+                return arrays[number]
+            case {"scalar": number}:
+                return arrays[number][()]
             case dict():
                 raise ValueError(f"unknown container {list(value)}")
         return value
 
     for name, held in table:
-        if name == "array":
-            made.append(array(*held))
-        elif name in classes and set(held) == {field.name for field in fields(classes[name])}:
-            made.append(classes[name](**{key: item(value) for key, value in held.items()}))
-        else:
+        if name not in schema or held.keys() != (keys := attributes(schema[name][1])).keys():
             raise ValueError(f"this version of tnsearch has no such {name}")
-    if not isinstance(last := made[-1], root):
-        raise ValueError(f"expected a {root.__name__}")
-    return last
-
-
-def _numeric(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    if dtype.kind not in "biufc":
-        raise TypeError(f"a checkpoint cannot hold an array of {dtype}")
-    return dtype
+        made.append(schema[name][0](**{keys[key]: item(value) for key, value in held.items()}))
+    return made[-1]

@@ -14,20 +14,21 @@ _HEADER = "job,seconds,took,work,origin,params,error\n"
 
 
 class FitLog:
-    """Lines wait in memory until `flush`, which comes just before each checkpoint."""
+    """The log in the file `path`. Lines wait in memory until `flush`, at each checkpoint."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._waiting: list[str] = []
 
     def add(self, ticket: Ticket, outcome: Outcome, seconds: float, took: float) -> None:
-        """Note the job's most accurate network. A job that found none has no error."""
+        """Note the most accurate network of a job that `took` so long and ended at `seconds`."""
         best = min(outcome.found, key=lambda fitted: fitted.error, default=None)
         found = f"{best.params},{best.error:.9g}" if best else f"{ticket.job.structure.params},"
         times = f"{seconds:.3f},{took:.5f},{outcome.work:.5f}"
         self._waiting.append(f"{ticket.number},{times},{ticket.origin},{found}\n")
 
     def flush(self) -> None:
+        """Append the waiting lines to the file."""
         with self._path.open("a", newline="") as file:
             file.write(_HEADER * (file.tell() == 0) + "".join(self._waiting))
             size = file.tell()
@@ -42,7 +43,7 @@ class FitLog:
         self._replace([line for line in self._lines() if int(line.split(",")[0]) < jobs])
 
     def _lines(self) -> list[str]:
-        """The whole lines after the header."""
+        """The complete lines after the header."""
         lines = self._path.read_text("ascii", "ignore").splitlines(keepends=True)
         return [line for line in lines if line.endswith("\n") and line.split(",")[0].isdigit()]
 

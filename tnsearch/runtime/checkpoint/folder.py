@@ -1,34 +1,28 @@
 """The run folder: all that is needed to carry a search on. `docs/runs.md` lists its files."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from tnsearch import __version__
 from tnsearch.data.tensor import Tensor
 from tnsearch.errors import InputError
 from tnsearch.evolution.jobs import Outcome
+from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.state import Ticket
 from tnsearch.io.archive import open_archive, save_archive
-from tnsearch.io.disk import PathLike, atomic, parsing, printable
-from tnsearch.io.formats.numpy_files import open_npz, save_npz
+from tnsearch.io.disk import PathLike, parsing, printable
 from tnsearch.io.schema import source_from_json, source_to_json
 from tnsearch.network import Network
 from tnsearch.result.result import Result, load
-from tnsearch.runtime.checkpoint.copies import DENSE, NAMES, fingerprint, read_copy, write_copy
-from tnsearch.runtime.checkpoint.encoding import decode, encode
+from tnsearch.runtime.checkpoint.copies import NAMES, fingerprint, read_copy, write_copy
 from tnsearch.runtime.checkpoint.fit_log import FitLog
+from tnsearch.runtime.checkpoint.header import Header, read_header, write_header
 from tnsearch.runtime.checkpoint.record import Record
+from tnsearch.runtime.checkpoint.state_file import read_checkpoint, write_checkpoint
 from tnsearch.runtime.options import Options
 
-VERSION = 1
-"""The version of the run folder. Raise it when the same state would take another course."""
 INTERVAL = 1.0
 """The least seconds between checkpoints."""
 SHARE = 0.02
@@ -36,10 +30,11 @@ SHARE = 0.02
 
 _RUN, _START, _RESULT, _LOCK = "run.json", "start.npz", "result.npz", "run.lock"
 _SCRATCH = ".*.partial.*"
+_START_VERSION = 1
 
 
 class Inputs(NamedTuple):
-    """What a search was called with."""
+    """What a search was called with: its data, its options, and the network to start from."""
 
     data: Tensor
     options: Options
@@ -47,13 +42,16 @@ class Inputs(NamedTuple):
 
 
 class RunFolder:
-    """One run on disk. Reading needs no lock; write only inside `created` or `reopened`."""
+    """The run in the folder `path`. Write only inside `created` or `reopened`, which lock it.
+
+    Methods raise `InputError` if the folder cannot be used, and `OSError` if a write fails.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).absolute()  # the caller may change directory meanwhile
         self._name = printable(str(path))
         self._log = FitLog(self.path / "fits.csv")
-        self._whole: Path | None = None  # the newest checkpoint known to be whole
+        self._intact: Path | None = None  # the newest checkpoint known to be readable
         self._due = 0.0
 
     @contextmanager
@@ -74,39 +72,38 @@ class RunFolder:
 
     @contextmanager
     def reopened(self) -> Iterator[None]:
+        """Lock an existing run."""
         self._header()
         with self._locked():
             yield
 
     def inputs(self) -> Inputs:
+        """What the search was called with. The data is checked against its fingerprint."""
         header = self._header()
         with parsing(self.path / _RUN, "a tnsearch run"):
-            options, source = Options.of(**header["options"]), source_from_json(header["source"])
-            expected, started = header["fingerprint"], header["start"]
-        name = printable(str(header.get("data", DENSE)))
+            options, source = Options.of(**header.options), source_from_json(header.source)
+        name = printable(header.data)
         data = read_copy(self.path, name, source)
-        if fingerprint(data) != expected:
+        if fingerprint(data) != header.fingerprint:
             raise InputError(
                 f"the data in {self._name} has changed since the run began: restore its {name}"
             )
         start = None
-        if started:
-            with open_archive(self.path / _START, "start", VERSION) as (_, networks):
+        if header.start:
+            with open_archive(self.path / _START, "start", _START_VERSION) as (_, networks):
                 (start,) = networks
         return Inputs(data, options, start)
 
     def record(self) -> Record:
-        """The newest whole checkpoint; an empty record if the first is missing or torn."""
+        """The newest readable checkpoint; an empty record if the first is missing or torn."""
         faults, paths = [], self._checkpoints()
         for path in paths[::-1]:
             try:
-                with parsing(path, "a checkpoint of this version"), open_npz(path) as entries:
-                    table = json.loads(entries["table"].load().tobytes())
-                    record = decode(Record, table, entries["block"].load())
+                record = read_checkpoint(path)
             except (InputError, FileNotFoundError) as fault:
                 faults.append(fault)
             else:
-                self._whole = path
+                self._intact = path
                 return record
         if faults and paths != [self._checkpoint(1)]:
             raise InputError(f"no checkpoint in {self._name} can be read: {faults[0]}")
@@ -119,36 +116,40 @@ class RunFolder:
             return load(self.path / _RESULT)
         return None
 
-    def carry_on(self, options: Options, record: Record) -> None:
-        """Get ready to continue from `record` under these options."""
-        state = record.state
+    def prepare_resume(self, options: Options, record: Record) -> None:
+        """Get ready to continue from `record` under `options`, in the current format.
+
+        Each file is replaced atomically, and any mix of old and new files can be resumed.
+        """
+        if isinstance(record.state, Snapshot):
+            self.save(record)  # removes the result, which would mark the run as finished
         with self._writing():
-            self._write_header(self._header(), options)
-            self._log.rewind(state.asked - len(state.pending) if state else 0)
+            write_header(self.path / _RUN, self._header(), options)
+            self._log.rewind(record.snapshot.jobs)
 
     def log(self, ticket: Ticket, outcome: Outcome, seconds: float, took: float) -> None:
+        """Add a job to `fits.csv` at the next checkpoint. See `FitLog.add`."""
         self._log.add(ticket, outcome, seconds, took)
 
     def due(self) -> bool:
+        """Whether it is time for the next checkpoint."""
         return monotonic() >= self._due
 
     def save(self, record: Record) -> None:
-        """Write a checkpoint, and keep the one before it."""
+        """Write a checkpoint. The one before it stays; older ones and the result are removed."""
         began, earlier = monotonic(), self._checkpoints()
         number = 1 + int(earlier[-1].stem.removeprefix("state-")) if earlier else 1
         path = self._checkpoint(number)
-        table, block = encode(record)
-        text = np.frombuffer(json.dumps(table, separators=(",", ":")).encode(), np.uint8)
         with self._writing():
             self._log.flush()
-            with atomic(path) as scratch:
-                save_npz(scratch, {"table": text, "block": block})
-            for stale in {*earlier, self.path / _RESULT} - {self._whole}:
+            write_checkpoint(path, record)
+            for stale in {*earlier, self.path / _RESULT} - {self._intact}:
                 stale.unlink(missing_ok=True)
-        self._whole = path
+        self._intact = path
         self._due = began + max(INTERVAL, (monotonic() - began) / SHARE)
 
-    def finish(self, result: Result) -> None:
+    def save_result(self, result: Result) -> None:
+        """Write the result of a run that has stopped."""
         with self._writing():
             result.save(self.path / _RESULT)
 
@@ -187,43 +188,18 @@ class RunFolder:
             cause = f"cannot write to {self._name}: {error.strerror or error}{advice}"
             raise OSError(error.errno, cause) from error
 
-    def _header(self) -> dict[str, Any]:
+    def _header(self) -> Header:
         if not any(path.name == _RUN for path in self.path.iterdir()):
             raise InputError(
                 f"{self._name} is not a run: it has no {_RUN}. If a search was killed as it began, "
                 "start it again"
             )
-        with parsing(self.path / _RUN, "a tnsearch run"):
-            header: dict[str, Any] = json.loads((self.path / _RUN).read_bytes())
-            if header["format"] != "tnsearch run":
-                raise InputError("this is not a tnsearch run")
-            if header["version"] != VERSION:
-                age = "a newer" if header["version"] > VERSION else "an older"
-                raise InputError(
-                    f"written by {age} tnsearch ({printable(header['tnsearch'])}, format "
-                    f"{header['version']}, and this one reads format {VERSION}); use that version"
-                )
-        return header
+        return read_header(self.path / _RUN)
 
     def _write_inputs(self, inputs: Inputs) -> None:
         data, options, start = inputs
         name = write_copy(self.path, data)
         if start is not None:
-            save_archive(self.path / _START, "start", VERSION, {}, [start])
-        header = {
-            "format": "tnsearch run",
-            "version": VERSION,
-            "tnsearch": __version__,
-            "data": name,
-            "fingerprint": fingerprint(data),
-            "source": source_to_json(data.source),
-            "start": start is not None,
-        }
-        self._write_header(header, options)
-
-    def _write_header(self, header: dict[str, Any], options: Options) -> None:
-        if options.address is not None:  # the cluster may be gone when the run is resumed
-            options = replace(options, address=None, workers="auto")
-        whole = {**header, "options": asdict(options)}
-        with atomic(self.path / _RUN) as scratch:
-            scratch.write_text(json.dumps(whole, indent=1, default=lambda value: value.tolist()))
+            save_archive(self.path / _START, "start", _START_VERSION, {}, [start])
+        header = Header(name, fingerprint(data), source_to_json(data.source), start is not None, {})
+        write_header(self.path / _RUN, header, options)
