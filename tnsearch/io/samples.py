@@ -3,9 +3,11 @@
 import csv
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -13,13 +15,36 @@ import numpy as np
 from tnsearch.errors import InputError
 from tnsearch.io.disk import PathLike, atomic, parsing
 from tnsearch.io.files import format_of, read
-from tnsearch.io.formats import tables
-from tnsearch.io.formats.cells import Cells, read_cells
-from tnsearch.io.formats.tables import MISSING, TABLE
+from tnsearch.io.formats.tables import TABLE
+from tnsearch.io.formats.text import MISSING, TextTable, as_text, plain_number
 from tnsearch.network import Array
 from tnsearch.seriation.table import FILL, Table, as_table
 
 _ABSENT = (*MISSING, "nan", "inf", "-inf")
+_RARE_REPEAT = 10  # a first row that recurs less than once in so many rows may be a header
+
+
+class _Cells(NamedTuple):
+    """A table as codes, so that each distinct cell is interpreted only once.
+
+    Attributes:
+        codes: (rows, columns) positions in `words`.
+        lines: The line number of each row.
+        words: The distinct cells, without the spaces around them.
+        numeric, numbers: For each word, whether it is a number, and if so which.
+    """
+
+    codes: Array
+    lines: Array
+    words: list[str]
+    numeric: Array
+    numbers: Array
+
+    def rows(self, which: Array | slice) -> "_Cells":
+        return self._replace(codes=self.codes[which], lines=self.lines[which])
+
+    def distinct(self, column: int) -> int:
+        return len(np.unique(self.codes[:, column]))
 
 
 def read_samples(path: PathLike, header: bool | None = None, key: str | None = None) -> Table:
@@ -37,7 +62,7 @@ def read_samples(path: PathLike, header: bool | None = None, key: str | None = N
         whole = array.dtype.kind == "f" and _is_whole(array)
         return as_table(array.astype(np.int64) if whole else array)
     with parsing(path, TABLE.title):
-        return as_table(_parse(*tables.read_lines(path), header))
+        return as_table(_samples(_cells(TextTable(path, text=True)), header))
 
 
 def as_samples(samples: Any) -> Table:
@@ -59,14 +84,36 @@ def write_samples(path: Path, table: Table) -> None:
 
 
 def _as_text(rows: Iterable[Iterable[Any]]) -> Iterable[list[Any]]:
-    return ([tables.as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    return ([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
 
 
-def _parse(lines: Sequence[str], delimiter: str, header: bool | None) -> Table:
-    cells, names = read_cells(lines, delimiter), None
-    top = cells.codes[0]
+def _cells(table: TextTable) -> _Cells:
+    lines = []
+
+    def rows() -> Iterator[list[str]]:
+        for line, cells in table:
+            lines.append(line)
+            yield cells
+
+    codes, words = _coded(chain.from_iterable(rows()))
+    if (stripped := list(map(str.strip, words))) != words:
+        merged, words = _coded(stripped)
+        codes = merged[codes]
+    numbers = np.array(list(map(plain_number, words)), float)  # None becomes NaN
+    grid = np.asfortranarray(codes.reshape(-1, table.width))
+    return _Cells(grid, np.array(lines), words, ~np.isnan(numbers), numbers)
+
+
+def _coded(cells: Iterable[str]) -> tuple[Array, list[str]]:
+    """Each cell's position in the list of distinct cells, and that list."""
+    positions: dict[str, int] = defaultdict(count().__next__)
+    return np.fromiter(map(positions.__getitem__, cells), np.int32), list(positions)
+
+
+def _samples(cells: _Cells, header: bool | None) -> Table:
+    top, names = cells.codes[0], None
     if _has_header(cells) if header is None else header:
-        names, cells = [_plain(cells.words[code]) for code in top], cells.body()
+        names, cells = [_plain(cells.words[code]) for code in top], cells.rows(np.s_[1:])
         if len(repeats := cells.lines[(cells.codes == top).all(1)]):
             raise InputError(
                 f"line {repeats[0]} repeats the header; delete it, or say there is none"
@@ -81,18 +128,20 @@ def _parse(lines: Sequence[str], delimiter: str, header: bool | None) -> Table:
     return Table(values, tuple(names[skip:]) if names else None)
 
 
-def _has_header(cells: Cells) -> bool:
+def _has_header(cells: _Cells) -> bool:
     """Names stand out from the cells below them: as text above numbers, or by never recurring."""
-    top, below = cells.codes[0], cells.body()
+    top, below = cells.codes[0], cells.rows(np.s_[1:])
     same = below.codes == top
     repeats = same.all(1)
-    if 0 < 10 * repeats.sum() < len(repeats):  # files that were joined repeat their header
+    if (
+        0 < _RARE_REPEAT * repeats.sum() < len(repeats)
+    ):  # files that were joined repeat their header
         below, same = below.rows(~repeats), same[~repeats]
-    words, count, recurs = [cells.words[code] for code in top], len(same), same.any(0)
+    words, rows, recurs = [cells.words[code] for code in top], len(same), same.any(0)
     text = ~cells.numeric[top] & [word.lower() not in _ABSENT for word in words]
-    if count and (text & cells.numeric[below.codes].all(0)).sum() > recurs.sum():
+    if rows and (text & cells.numeric[below.codes].all(0)).sum() > recurs.sum():
         return True
-    new = [not recurs[k] and (text[k] or 2 * below.distinct(k) <= count) for k in range(len(top))]
+    new = [not recurs[k] and (text[k] or 2 * below.distinct(k) <= rows) for k in range(len(top))]
     if len(top) > 2 and new[-1] and words == list(map(str, range(len(top)))):
         return True  # as data frames name their columns by default
     if len(set(words)) < len(top) or 2 * sum(new) < len(top):
@@ -104,7 +153,7 @@ def _has_header(cells: Cells) -> bool:
     )
 
 
-def _column(cells: Cells, number: int) -> Array:
+def _column(cells: _Cells, number: int) -> Array:
     """Numbers if all cells are, else text. Stray text among numbers is a fault, not a category."""
     codes = cells.codes[:, number]
     numeric = cells.numeric[codes]
@@ -123,12 +172,12 @@ def _column(cells: Cells, number: int) -> Array:
         line = cells.lines[np.argmax(codes == code)]
         raise InputError(f"line {line}, column {number + 1}: {fault}")
     categories = [_plain(cells.words[code]) for code in used.tolist()]
-    _warn_of_twins(categories, number)
+    _warn_of_near_duplicates(categories, number)
     return np.array(categories).take(np.searchsorted(used, codes))
 
 
-def _warn_of_twins(categories: Iterable[str], number: int) -> None:
-    """They may be slips of typing, or differ on purpose like the genotypes AA and Aa."""
+def _warn_of_near_duplicates(categories: Iterable[str], number: int) -> None:
+    """Warn of categories that look alike: slips of typing, or on purpose, like AA and Aa."""
     seen: dict[str, str] = {}
     for text in categories:
         twin = seen.setdefault(normalize("NFKC", text).casefold().rstrip("."), text)
@@ -145,4 +194,4 @@ def _is_whole(values: Array) -> bool:
 def _plain(cell: str) -> str:
     """With one form of accents and spaces, and no apostrophe before a formula."""
     cell = " ".join(normalize("NFC", cell).split())
-    return cell[1:] if tables.as_text(cell[1:]) == cell else cell
+    return cell[1:] if as_text(cell[1:]) == cell else cell

@@ -1,0 +1,190 @@
+"""The parser of text tables, as people and spreadsheets save them.
+
+It finds the delimiter, the titles, the width and the decimal mark, and yields rows of cells.
+`read` turns those into an array of numbers, and `read_samples` into typed columns.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from tnsearch.data.limits import in_bytes
+from tnsearch.errors import InputError
+
+MAX_TABLE_BYTES = 1_000_000_000
+MISSING = ("na", "n/a", "#n/a", "null", "none", "-", "?")
+"""Cells that mark a missing value, in any case."""
+
+Row = tuple[int, list[str]]
+"""A line number and the line's cells."""
+
+_SNIFFED = 2000  # lines that settle the delimiter and the width: more than any preamble has
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: a fraction, or a thousand?
+
+
+class TextTable:
+    """A text file's rectangle of cells. Iterating yields each `Row` below the titles.
+
+    Args:
+        path: A UTF-8 file.
+        text: Whether cells may be text. Titles are then the leading rows that are much shorter
+            than the rest; otherwise they are the leading rows without a number.
+        gaps: Whether cells that are empty or in `MISSING` keep their place, as "nan".
+
+    Attributes:
+        delimiter, decimal: The characters between cells and before a fraction.
+        header: The cells of the last title row, if any.
+        width: The number of cells in every row.
+
+    Raises:
+        InputError: If there are no rows, or the decimal mark is in doubt. A row of another width
+            raises it when it is reached.
+    """
+
+    def __init__(self, path: Path, *, text: bool = False, gaps: bool = False) -> None:
+        self._lines, self._gaps = _read_lines(path), gaps
+        self.delimiter = _delimiter(self._lines, path.suffix.lower())
+        self.header: list[str] = []
+        self._last_title = 0
+        usual = self._usual_width() if text else 0
+        for line, cells in self._filled_rows():
+            if not (_is_short_text(cells, usual) if text else _has_no_number(cells)):
+                break
+            self._last_title, self.header = line, cells
+        else:
+            raise InputError("the table has no row of numbers")
+        self._first, self.width = line, usual or len(cells)
+        self._width_source = "most lines have" if text else f"line {line} has"
+        # Names may hold spaces, so with spaces between cells the header says nothing of the width.
+        named = 0 if text or self.delimiter == " " else len(self.header)
+        if gaps:
+            widths = {n: len(cells) for n, cells in self._filled_rows() if n >= line}
+            self.width = max(named, *widths.values())
+            self._last, self._width_source = max(widths), "the table has"
+        if named not in (0, 1, self.width):
+            raise InputError(
+                f"line {line} has {self.width} values, but the header has {named} names"
+            )
+        self.decimal = _decimal_mark(self._lines, iter(self), self.delimiter)
+
+    def __iter__(self) -> Iterator[Row]:
+        for line, cells in self._rows_with_gaps() if self._gaps else self._filled_rows():
+            if line > self._last_title:
+                if len(cells) != self.width:
+                    expected = f"{self._width_source} {self.width}"
+                    raise InputError(f"line {line} has {len(cells)} values, but {expected}")
+                yield line, cells
+
+    def _all_rows(self) -> Iterator[Row]:
+        text = (line.lstrip(" ") + "\n" for line in self._lines)
+        reader = csv.reader(text, delimiter=self.delimiter, skipinitialspace=True)
+        return ((reader.line_num, cells) for cells in reader)
+
+    def _filled_rows(self) -> Iterator[Row]:
+        """The rows that are not empty, without the empty cells at their ends."""
+        for line, cells in self._all_rows():
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells:
+                yield line, cells
+
+    def _rows_with_gaps(self) -> Iterator[Row]:
+        """A row of empty cells keeps its place. In a single column, that is a blank line."""
+        for line, cells in self._all_rows():
+            if line <= self._last and (cells or (self.width == 1 and line > self._first)):
+                yield line, ["nan" if is_gap(c) else c for c in cells[: self.width] or [""]]
+
+    def _usual_width(self) -> int:
+        counts = Counter(len(cells) for _, cells in islice(self._filled_rows(), _SNIFFED))
+        if not counts:
+            raise InputError("the table is empty")
+        return max(counts, key=lambda width: (counts[width], width))
+
+
+def number(cell: str) -> float | None:
+    """The value of a cell with either decimal mark, or None if it is not a number."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def plain_number(cell: str) -> float | None:
+    """As `number`, where text is allowed: "nan", "inf" and "2019_01" then count as text."""
+    return None if cell[-1:].isalpha() or "_" in cell else number(cell)
+
+
+def is_gap(cell: str) -> bool:
+    """Whether a cell is empty or marks a missing value."""
+    return cell.strip().lower() in ("", *MISSING)
+
+
+def as_text(cell: str) -> str:
+    """The cell with a leading apostrophe if a spreadsheet would run it as a formula."""
+    return "'" * cell.startswith(("=", "+", "-", "@")) + cell
+
+
+def _has_no_number(cells: Sequence[str]) -> bool:
+    return all(number(cell) is None and cell.strip().lower() not in MISSING for cell in cells)
+
+
+def _is_short_text(cells: Sequence[str], width: int) -> bool:
+    short = len(cells) < width and len(cells) <= max(1, width // 2)
+    return short and plain_number(cells[0].strip()) is None
+
+
+def _read_lines(path: Path) -> list[str]:
+    if (size := path.stat().st_size) > MAX_TABLE_BYTES:
+        limit = in_bytes(MAX_TABLE_BYTES)
+        raise InputError(f"a text table may have {limit}, not {in_bytes(size)}; save it as .npy")
+    try:
+        return path.read_text("utf-8-sig").replace("\N{MINUS SIGN}", "-").split("\n")
+    except UnicodeDecodeError:
+        raise InputError("the text is not UTF-8; save the table as CSV UTF-8") from None
+
+
+def _delimiter(lines: Sequence[str], suffix: str) -> str:
+    """The delimiter of the lines that hold only numbers. Titles and names may hold any."""
+    filled = (re.sub(r"(?i)\bn/?an?\b", "0", line.strip()) for line in lines[:_SNIFFED])
+    numeric = (line for line in filled if re.fullmatch(r'[-+.,;"\s]*\d[-+.,;"\d\seE]*', line))
+    sample = max(islice(numeric, 100), key=lambda line: "\t" in line, default=None)
+    sample = sample or next((line.strip() for line in reversed(lines) if line.strip()), "")
+    sample = re.sub(r'"[^"]*"', "0", sample)  # a quoted cell may hold any delimiter
+    if "\t" in sample:
+        return "\t"
+    if ";" in sample:
+        return ";"
+    if suffix == ".tsv" and re.fullmatch(r"[-+]?\d+,\d+", sample):  # one column, decimal commas
+        return "\t"
+    spaced = re.search(r"\d +[-+.\d]", sample) and ("," not in sample or suffix != ".csv")
+    return " " if spaced else ","
+
+
+def _decimal_mark(lines: Sequence[str], rows: Iterator[Row], delimiter: str) -> str:
+    """The one mark that the rows' numbers use.
+
+    The mark that is unusual with this delimiter counts only if some cell cannot be in thousands.
+    """
+    usual, other = (",", ".") if delimiter == ";" else (".", ",")
+    sign = '"' if other == delimiter else other  # only a quoted cell can hold the delimiter
+    if not any(sign in line for line in lines):
+        return usual
+    examples: dict[str, str] = {}
+    proved = False
+    for line, cells in rows:
+        text = "".join(cells)
+        for mark in (usual, other):
+            if mark in text and (mark not in examples or (mark == other and not proved)):
+                for cell in cells:
+                    if mark in cell and number(cell) is not None:
+                        examples.setdefault(mark, f"{cell.strip()!r} on line {line}")
+                        proved |= mark == other and not _GROUPED.fullmatch(cell.strip())
+    advice = "save the table with commas between cells, decimal points and no thousands separators"
+    if len(examples) == 2:
+        raise InputError(f"{' and '.join(examples.values())} use different marks; {advice}")
+    if other in examples and not proved:
+        raise InputError(f"{other!r} may mark decimals or thousands in {examples[other]}; {advice}")
+    return other if proved else usual
