@@ -1,12 +1,13 @@
 """The entry points: `search`, `fit`, `resume` and `load`."""
 
+import inspect
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import fields, replace
 from math import inf, prod
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -27,46 +28,50 @@ from tnsearch.objective.goal import Goal
 from tnsearch.result.point import Point
 from tnsearch.result.result import Result
 from tnsearch.result.result import load as load_result
-from tnsearch.runtime.checkpoint.folder import Inputs, RunFolder
 from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.driver import Reporter, drive
 from tnsearch.runtime.executors import one_blas_thread, open_executor
 from tnsearch.runtime.finalize import point_of, result_of, with_data
-from tnsearch.runtime.options import DEFAULT, Options, Workers, whole
-from tnsearch.runtime.problem import prepare
+from tnsearch.runtime.options import Options, Workers, whole
+from tnsearch.runtime.problem import Inputs, prepare
 from tnsearch.runtime.start import rescaled
+
+if TYPE_CHECKING:
+    from tnsearch.runtime.checkpoint.folder import RunFolder
 
 Earlier = Result | Point | Network | PathLike
 """A network, a result that picks one, or the file or run folder of such a result."""
 
 
+F = TypeVar("F", bound=Callable[..., Result])
+
+
+def _with_options(function: F) -> F:
+    """Show the fields of `Options` in place of `**options`, in the signature and the docstring."""
+    signature = inspect.signature(function)
+    *named, _ = signature.parameters.values()
+    named += [
+        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+        for field in fields(Options)
+        if field.name not in signature.parameters
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=named)
+    if function.__doc__ and Options.__doc__:  # python -OO removes them
+        described = Options.__doc__.partition("Attributes:")[2].strip()
+        function.__doc__ = function.__doc__.replace("topology, options: See `Options`.", described)
+    return function
+
+
+@_with_options
 def search(
     x: Any,
     topology: Any = "auto",
     *,
     mask: Any = None,
-    tol: float | None = None,
-    max_params: int | None = None,
-    ratio: float | None = None,
-    penalty: float | None = None,
-    max_rank: int | None = None,
-    order: Sequence[int] | None = None,
-    seeds: Sequence[Sequence[int]] | None = None,
-    seriation: bool = True,
-    screening: bool = True,
-    inheritance: bool = True,
-    population: int = 8,
-    tensorize: str | Sequence[int] | None = DEFAULT,
     start: Earlier | None = None,
-    seed: int = 0,
-    max_fits: int | None = None,
-    time_limit: float | None = None,
-    workers: Workers = "auto",
-    address: str | None = None,
-    device: str = "cpu",
     run_dir: PathLike | None = None,
     progress: Reporter | None = None,
-    **misspelt: object,
+    **options: Any,
 ) -> Result:
     """Find the smallest tensor network for `x`: its ranks, its placement of modes, and its graph.
 
@@ -77,70 +82,40 @@ def search(
         x: Anything array-like, a file's path, or the `Data` that `read` returns. With missing
             entries: a masked array or `Entries`. Or a network: a result, its file, TensorLy's
             TT or TR, or a list of tensornetwork nodes.
-        topology: "auto", "tt", "ring", "t-tree", "peps", "peps:2x3", "complete", "tucker",
-            "h-tucker", "mera", "tree", an edge list or a networkx graph.
         mask: True where an entry of `x` is observed. The other entries are never used.
-        tol: Goal: the smallest network with norm(x - x̂) / norm(x) within this. 0 means exact.
-        max_params: Goal: the least error within this many parameters.
-        ratio: Goal: the least error at this compression ratio or more.
-        penalty: Goal: the least params / entries + penalty * error².
-        max_rank: A cap on every rank.
-        order: The mode on each core of the topology, so that only ranks are searched.
-        seeds: Orders to try first.
-        seriation: Whether to seed placements from the modes' mutual information.
-        screening: Whether to reject and rank candidates by the spectra of their cuts.
-        inheritance: Whether to make children by small moves, which start from a parent's cores.
-        population: The most fits that run at a time; it also sets how many parents are kept.
-        tensorize: "auto", "vdt", "reshape", "qtt", "paired", a shape or None. By default vectors,
-            matrices and image files get "auto", and other arrays stay as they are.
         start: An earlier result to go on from, with its tensorization.
-        seed: The same seed and budget in fits give the same result, with any number of workers.
-        max_fits: A budget in fits. The default budget is counted in work.
-        time_limit: A budget in seconds.
-        workers: "auto", or a count of Ray workers; 0 fits in this process.
-        address: A Ray cluster to use.
-        device: "cpu" for NumPy, "cuda" for a GPU through PyTorch, or "torch" for PyTorch's CPU.
         run_dir: A new folder for checkpoints and the result. Without it nothing is written.
         progress: Called with a `Progress` after each fit.
+        topology, options: See `Options`.
+
+    Returns:
+        The front of size against error, with the network that best meets the goal picked.
 
     Raises:
         InputError: The data or an option cannot be used. This comes before any long work.
+        OSError: A file, the run folder or the cluster cannot be used.
+
+    Example:
+        >>> x = np.sin(np.indices((6, 6, 6, 6)).sum(axis=0))
+        >>> result = search(x, tol=1e-6, max_fits=5, workers=0)
+        >>> result.target_met and result.params < x.size
+        True
+        >>> np.allclose(result.reconstruct(), x, atol=1e-3)
+        True
     """
-    began = monotonic()
-    options = Options.of(
-        topology=topology,
-        tol=tol,
-        max_params=max_params,
-        ratio=ratio,
-        penalty=penalty,
-        max_rank=max_rank,
-        order=order,
-        seeds=seeds,
-        seriation=seriation,
-        screening=screening,
-        inheritance=inheritance,
-        population=population,
-        tensorize=tensorize,
-        seed=seed,
-        max_fits=max_fits,
-        time_limit=time_limit,
-        workers=workers,
-        address=address,
-        device=device,
-        **misspelt,
-    )
+    began, checked = monotonic(), Options.of(topology=topology, **options)
     _check_callback(progress)
     inputs = Inputs(
-        tensor_of(x, mask), options, None if start is None else _network(start, "start")
+        tensor_of(x, mask), checked, None if start is None else _network(start, "start")
     )
-    with one_blas_thread(), Device(options.device).memory():
+    with one_blas_thread(), Device(checked.device).memory():
         problem = prepare(*inputs)
         if run_dir is None:
             result = drive(problem, Record(), began, None, progress)
         else:
             # This starts nothing, but refuses a bad address before there is a folder to clear away.
-            open_executor(problem.subject.target, options.workers, options.address, 0)
-            folder = RunFolder(run_dir)
+            open_executor(problem.subject.target, checked.workers, checked.address, 0)
+            folder = run_folder(run_dir)
             with folder.created(inputs):
                 result = drive(problem, Record(), began, folder, progress)
     return _completable(result, inputs.data, x, mask)
@@ -158,12 +133,32 @@ def resume(
 ) -> Result:
     """Carry on the search in a run folder, from its last checkpoint.
 
-    `max_fits` and `time_limit` count from the beginning of the run, and giving either replaces the
-    run's whole budget. `workers` and `device` default to the run's own.
+    Args:
+        run_dir: The run folder, of this release or an earlier one.
+        workers, device: As for `search`. By default, the run's own.
+        address, progress: As for `search`.
+        max_fits, time_limit: Budgets that count from the beginning of the run. Giving either
+            replaces the run's whole budget.
+
+    Returns:
+        The result of the whole run.
+
+    Raises:
+        InputError: The folder is not a run, is damaged or is in use, or an option cannot be used.
+        OSError: The folder or the cluster cannot be used.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> x = np.random.default_rng(0).random((4, 4, 4, 4))
+        >>> with TemporaryDirectory() as folder:
+        ...     first = search(x, max_fits=2, workers=0, run_dir=folder)
+        ...     second = resume(folder, max_fits=4)
+        >>> first.fits, second.fits
+        (2, 4)
     """
     began = monotonic()
     _check_callback(progress)
-    folder = RunFolder(run_dir)
+    folder = run_folder(run_dir)
     with folder.reopened(), one_blas_thread():
         data, earlier, start = folder.inputs()
         if workers is None:
@@ -195,10 +190,28 @@ def _stays_finished(result: Result, earlier: Options, options: Options) -> bool:
 
 
 def load(path: PathLike) -> Result:
-    """Read a result file, or the best so far of a run folder, even while its search is running."""
+    """Read a result file, or the best so far of a run folder, even while its search is running.
+
+    Args:
+        path: The file or the folder, of this release or an earlier one.
+
+    Returns:
+        The result. Its `stop_reason` is "unfinished" for a run that is going on or was killed.
+
+    Raises:
+        InputError: The path holds no result or a damaged one, or the run has no network yet.
+        OSError: The path cannot be opened.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     result = search(np.ones((4, 4, 4)), max_fits=2, workers=0, run_dir=folder)
+        ...     load(folder).params == result.params
+        True
+    """
     if not Path(path).is_dir():
         return load_result(path)
-    folder = RunFolder(path)
+    folder = run_folder(path)
     if (result := folder.result()) is not None:
         return replace(result, data=folder.inputs().data) if result.coverage else result
     record = folder.record()
@@ -215,8 +228,24 @@ def fit(
 ) -> Result:
     """Fit exactly this structure, with its tensorization, to `x`. Nothing is searched.
 
-    If `structure` comes with cores, they are one of the starts. `x`, `mask` and `device` are as for
-    `search`, and no entry is held out.
+    Args:
+        x, mask, device: As for `search`. No entry is held out.
+        structure: A `Structure`; or a network, a result or its path, whose cores are then one of
+            the starts.
+        seed: Fixes the random starts.
+
+    Returns:
+        A result with one point.
+
+    Raises:
+        InputError: The data or the structure cannot be used, or their shapes differ.
+
+    Example:
+        >>> from tnsearch import graph
+        >>> x = np.sin(np.indices((5, 5, 5)).sum(axis=0))
+        >>> result = fit(x, graph("tt", 3).structure(x.shape, [2, 2]))
+        >>> result.params, result.error < 1e-8
+        (40, True)
     """
     began, seed, network = monotonic(), whole("seed", seed, 0), None
     place = Device(Options(device=device).device)
@@ -240,6 +269,13 @@ def fit(
     return _completable(with_data(result, subject), data, x, mask)
 
 
+def run_folder(path: PathLike) -> "RunFolder":
+    """The run folder at `path`. Its code is imported only now, since most searches keep none."""
+    from tnsearch.runtime.checkpoint.folder import RunFolder
+
+    return RunFolder(path)
+
+
 def tensor_of(x: Any, mask: Any) -> Tensor:
     """`as_tensor`, which here also takes a run folder for its best network."""
     run = isinstance(x, str | os.PathLike) and Path(x, "run.json").is_file()
@@ -247,7 +283,7 @@ def tensor_of(x: Any, mask: Any) -> Tensor:
 
 
 def _completable(result: Result, data: Tensor, x: Any, mask: Any) -> Result:
-    """`complete` also works where a mask happened to hide nothing."""
+    """The result with `data`, so that `complete` works even if the mask hid no entry."""
     masked = np.ma.isMaskedArray(x.array if isinstance(x, Data) else x) or mask is not None
     return replace(result, data=data) if masked or isinstance(x, Entries) else result
 

@@ -1,7 +1,7 @@
 """What a grid's TOML file may hold."""
 
-import inspect
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -9,14 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 import tnsearch
 from tnsearch.errors import unknown
+from tnsearch.runtime.options import Options
 
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0)]
 Tol = Annotated[float, Field(gt=0, lt=1)]
 Entries = Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
 
-_SET_BY_THE_GRID = ("tol", "max_params", "ratio", "penalty", "seed", "workers", "address")
-_NOT_OPTIONS = ("x", "mask", "start", "run_dir", "progress", "misspelt")
+_SET_BY_THE_GRID = (*Options().goals, "seed", "workers", "address")
 
 
 class Section(BaseModel):
@@ -64,8 +64,7 @@ class Search(Section):
 
     @model_validator(mode="after")
     def _known_options(self) -> Self:
-        names = inspect.signature(tnsearch.search).parameters
-        known = [name for name in names if name not in _SET_BY_THE_GRID + _NOT_OPTIONS]
+        known = [field.name for field in fields(Options) if field.name not in _SET_BY_THE_GRID]
         for name in self.options:
             if name in _SET_BY_THE_GRID:
                 raise ValueError(

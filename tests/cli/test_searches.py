@@ -27,7 +27,7 @@ def test_json_is_the_saved_result(search, x):
 def test_every_library_option_has_a_flag():
     library = set(inspect.signature(tnsearch.search).parameters)
     flags = set(inspect.signature(searches.search).parameters)
-    assert library - flags == {"x", "run_dir", "progress", "misspelt"}
+    assert library - flags == {"x", "run_dir", "progress"}
 
 
 def test_options_reach_the_library(search):

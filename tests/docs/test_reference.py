@@ -23,7 +23,7 @@ def test_every_public_name():
 
 @pytest.mark.parametrize("name", ["search", "resume", "fit"])
 def test_every_option(name):
-    options = set(inspect.signature(getattr(tnsearch, name)).parameters) - {"misspelt"}
+    options = set(inspect.signature(getattr(tnsearch, name)).parameters)
     assert options - code_words("docs/api.md") == set()
 
 

@@ -123,7 +123,7 @@ def test_scikit_learn_can_tune_it():
         ({"max_rank": 2000}, "limit is 2,048"),
         ({"order": "seriated"}, "did you mean 'seriate'"),
         ({"order": [0, 0, 1]}, "each of the 3 columns once"),
-        ({"order": [[0], [1, 2]]}, "a column in order must be a number"),
+        ({"order": [[0], [1, 2]]}, "a column in order must be a whole number"),
         ({"order": None}, "each of the 3 columns once"),
         ({"cutoff": 10**400}, "from 0 to below 1"),
         ({"smoothing": np.nan}, "from 0 to below 1"),

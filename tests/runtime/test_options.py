@@ -1,10 +1,13 @@
+import inspect
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 
 import tnsearch
-from tnsearch import InputError, read_options
+from tnsearch import InputError, cli, read_options
 from tnsearch.runtime.options import Options
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "runs").glob("*.toml"))
@@ -25,7 +28,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "runs").glob("*.toml"))
         ({"time_limit": 0}, "above 0"),
         ({"time_limit": float("nan")}, "finite"),
         ({"seed": -1}, "seed must be 0 or more"),
-        ({"seed": None}, "seed must be a number"),
+        ({"seed": None}, "seed must be a whole number"),
         ({"population": 0}, "population must be 1 or more"),
         ({"screening": "no"}, "True or False"),
         ({"workers": "all"}, "'auto' or a count"),
@@ -36,7 +39,12 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "runs").glob("*.toml"))
         ({"topology": "tt", "order": [1, 2]}, "each mode once"),
         ({"topology": "tt", "order": "01"}, "a list of modes"),
         ({"topology": "tt", "order": [0, 1], "seeds": [[1, 0]]}, "give only one"),
-        ({"seeds": [0, 1]}, "each of the seeds must be a list of modes"),
+        ({"seeds": [0, 1]}, "seeds must be a list of orders, each a list of modes"),
+        ({"seeds": [[0, 2]]}, "each of the seeds must list each mode once"),
+        ({"topology": "tt", "order": {0, 1}}, "a list of modes"),
+        ({"tensorize": [4, 0]}, "a name or a shape"),
+        ({"max_fits": 10**400}, "too large"),
+        ({"tol": np.eye(3)}, "tol must be a number"),
         ({"tensorize": True}, "a name or a shape"),
         ({"maxrank": 3}, "did you mean 'max_rank'"),
     ],
@@ -56,6 +64,20 @@ def test_wrong_names_and_types_are_type_errors_too():
 def test_values_become_plain_data():
     given = Options.of(topology="TR", order=np.arange(3), max_fits=1e4, seriation=np.False_)
     assert repr(given) == repr(Options("ring", order=(0, 1, 2), max_fits=10_000, seriation=False))
+
+
+def test_numpy_scalars_and_large_seeds_are_taken():
+    given = Options(np.str_("tt"), tol=np.float32(0.5), max_rank=np.int8(3), seed=2**100)
+    assert repr(given) == repr(Options("tt", tol=0.5, max_rank=3, seed=2**100))
+    assert repr(Options(tol=0).tol) == "0.0"
+
+
+@pytest.mark.parametrize("field", fields(Options), ids=lambda field: field.name)
+def test_the_signature_the_docstring_and_the_command_show_every_option(field):
+    assert inspect.signature(tnsearch.search).parameters[field.name].default == field.default
+    assert f"\n    {field.name}: " in inspect.getdoc(tnsearch.search)
+    command = typer.main.get_command(cli.app).commands["search"]
+    assert field.name in [flag.name for flag in command.params]
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)

@@ -33,9 +33,9 @@ def read(
 
 def searched(run: Path) -> "Tensor":
     """The run folder's copy of its input."""
-    from tnsearch.runtime.checkpoint.folder import RunFolder
+    from tnsearch.api import run_folder
 
-    return RunFolder(run).inputs().data
+    return run_folder(run).inputs().data
 
 
 def fresh(data: Path, ending: str = "") -> Path:

@@ -1,7 +1,7 @@
 """The commands that fit networks: `search`, `resume` and `fit`."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from shlex import quote
@@ -27,6 +27,7 @@ Device = Annotated[
 
 
 def search(
+    context: typer.Context,
     path: a.Input,
     key: a.Key = None,
     grey: a.Grey = False,
@@ -86,30 +87,21 @@ def search(
     Without a goal, the pick is the knee of the size/error front; with missing entries, it is the
     best on held-out ones. Ctrl-C keeps the best so far.
     """
-    goal = _given(tol=tol, max_params=max_params, ratio=ratio, penalty=penalty)
+    from tnsearch.runtime.options import Options
+
+    parsed = context.params | {
+        "topology": a.graph(topology),
+        "order": a.numbers("order", order),
+        "seeds": [a.numbers("seeds", text) for text in seeds] if seeds else None,
+        "workers": a.count(workers),
+    }
+    flags = _given(**{field.name: parsed[field.name] for field in fields(Options)})
     options = tnsearch.read_options(config) if config else {}
-    if goal:
-        options |= dict.fromkeys(("tol", "max_params", "ratio", "penalty")) | goal
-    options |= _given(
-        topology=a.graph(topology),
-        tensorize=tensorize,
-        max_rank=max_rank,
-        order=a.numbers("order", order),
-        seeds=seeds and [a.numbers("seeds", text) for text in seeds],
-        start=start,
-        max_fits=max_fits,
-        time_limit=time_limit,
-        workers=a.count(workers),
-        address=address,
-        device=device,
-        seed=seed,
-        population=population,
-        seriation=seriation,
-        screening=screening,
-        inheritance=inheritance,
-    )
+    if flags.keys() & (no_goal := Options().goals):  # a goal flag replaces the file's goal
+        options |= no_goal
+    options |= flags
     data, run = files.read(path, key, grey, resize, mask, missing), out or files.fresh(path)
-    task = partial(tnsearch.search, data, run_dir=run, **options)
+    task = partial(tnsearch.search, data, start=start, run_dir=run, **options)
     return _carry_out(task, run, _rounder(dtype, lambda: data), as_json)
 
 

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from tnsearch.result.result import Result
-from tnsearch.runtime.checkpoint.folder import RunFolder
 from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.executors import Executor, open_executor
 from tnsearch.runtime.finalize import result_of
 from tnsearch.runtime.problem import Problem
 from tnsearch.runtime.signals import deferred_signals
+
+if TYPE_CHECKING:
+    from tnsearch.runtime.checkpoint.folder import RunFolder
 
 _TYPICAL_FITS = 1000  # in a search that spends the default budget
 _AFTER_SIGNAL = 2.0  # seconds for finishing the rest of the front
@@ -48,7 +51,7 @@ def drive(
     problem: Problem,
     record: Record,
     began: float,
-    folder: RunFolder | None = None,
+    folder: "RunFolder | None" = None,
     progress: Reporter | None = None,
 ) -> Result:
     """Carry a search on from `record` until it stops. Its time counts from the moment `began`.
@@ -66,7 +69,7 @@ class _Run:
         problem: Problem,
         record: Record,
         began: float,
-        folder: RunFolder | None,
+        folder: "RunFolder | None",
         progress: Reporter | None,
         signals: list[int],
     ) -> None:

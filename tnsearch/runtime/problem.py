@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from math import prod
+from typing import NamedTuple
 
 from tnsearch.backend.device import Device
 from tnsearch.backend.slabs import LARGE
@@ -24,6 +25,14 @@ from tnsearch.objective.checks import make_goal
 from tnsearch.objective.goal import Goal
 from tnsearch.runtime.options import DEFAULT, Options
 from tnsearch.runtime.start import placed, rescaled
+
+
+class Inputs(NamedTuple):
+    """What a search was called with: its data, its options, and the network to start from."""
+
+    data: Tensor
+    options: Options
+    start: Network | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +121,11 @@ def _space(options: Options, groupings: tuple[Groups, ...]) -> Space:
     if not usable:
         build_topology(topology, len(groupings[0]))  # raises, with the reason
     orders = sorted({len(groups) for groups in usable})
-    for placement in (options.order,) if options.order else options.seeds:
+    for placement in (options.order,) if options.order else options.seeds or ():
         if len(placement) not in orders:
             raise InputError(
                 f"{'order' if options.order else 'a seed'} lists {len(placement)} modes, "
                 f"but the tensor has order {' or '.join(map(str, orders))}"
             )
-    space = Space(topology, tuple(usable), order=options.order, seeds=options.seeds)
+    space = Space(topology, tuple(usable), order=options.order, seeds=options.seeds or ())
     return replace(space, max_rank=min(options.max_rank or space.max_rank, space.max_rank))

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
-from typing import NamedTuple
 
-from tnsearch.data.tensor import Tensor
 from tnsearch.errors import InputError
 from tnsearch.evolution.jobs import Outcome
 from tnsearch.evolution.snapshot import Snapshot
@@ -14,7 +12,6 @@ from tnsearch.evolution.state import Ticket
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike, parsing, printable
 from tnsearch.io.schema import source_from_json, source_to_json
-from tnsearch.network import Network
 from tnsearch.result.result import Result, load
 from tnsearch.runtime.checkpoint.copies import NAMES, fingerprint, read_copy, write_copy
 from tnsearch.runtime.checkpoint.fit_log import FitLog
@@ -22,6 +19,7 @@ from tnsearch.runtime.checkpoint.header import Header, read_header, write_header
 from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.checkpoint.state_file import read_checkpoint, write_checkpoint
 from tnsearch.runtime.options import Options
+from tnsearch.runtime.problem import Inputs
 
 INTERVAL = 1.0
 """The least seconds between checkpoints."""
@@ -31,14 +29,6 @@ SHARE = 0.02
 _RUN, _START, _RESULT, _LOCK = "run.json", "start.npz", "result.npz", "run.lock"
 _SCRATCH = ".*.partial.*"
 _START_VERSION = 1
-
-
-class Inputs(NamedTuple):
-    """What a search was called with: its data, its options, and the network to start from."""
-
-    data: Tensor
-    options: Options
-    start: Network | None
 
 
 class RunFolder:
