@@ -129,7 +129,7 @@ def test_a_poor_first_order_is_not_mistaken_for_that(monkeypatch):
 
 @pytest.mark.parametrize("topology", ["auto", "tt"])
 def test_vast_noise_is_given_up(monkeypatch, topology):
-    monkeypatch.setattr("tnsearch.fitting.randomized_svd.EXHAUSTIVE", 1000)
+    monkeypatch.setattr("tnsearch.fitting.tuning.FULL_SVD_MAX_SIDE", 1000)
     monkeypatch.setattr("tnsearch.evolution.incompressible.FAIR_TRY", 0)
     result = search(np.random.default_rng(0).standard_normal(SHAPE, np.float32), topology, tol=0.05)
     assert (result.stop_reason, result.fits) == ("incompressible", 1)

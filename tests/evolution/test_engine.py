@@ -138,7 +138,7 @@ def test_a_faint_loop_survives_the_gauge():
     core[0, 0, 0], core[1, 1, 1] = 1, 1e-5 ** (1 / 6)
     network = tnsearch.Network(structure, (core,) * 6)
     target = target_of(reference(network))
-    kept = Fitter(target, False, 0, nothing).settle(network, target.error(network))
+    kept = Fitter(target, False, 0, nothing).simplify(network, target.error(network))
     assert target.error(kept.network) < 1e-9
 
 

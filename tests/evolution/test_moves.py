@@ -11,14 +11,13 @@ from tnsearch.evolution.chromosome import Chromosome, evolve, seeded
 from tnsearch.evolution.moves import MOVES, child_of, moves_of
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.fitter import Fitted
-from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.inherit import inherit, random_network, tidy
 
 
 @quick
 @given(networks(), st.integers(0, 99))
 def test_every_move_gives_a_child_that_can_inherit(network, seed):
-    parent, rng = Fitted(*gauge(tidy(network)), 0.1), np.random.default_rng(seed)
+    parent, rng = Fitted.gauged(tidy(network), 0.1), np.random.default_rng(seed)
     space = Space("auto", (), max_rank=9)
     for move in MOVES:
         if made := child_of(parent, move, parent.params, space, rng):
@@ -35,7 +34,7 @@ def test_every_move_gives_a_child_that_can_inherit(network, seed):
 def test_moves_stay_on_a_fixed_graph(name, order):
     topology, rng = graph(name, 6), np.random.default_rng(0)
     structure = topology.structure([3] * 6, [2] * len(topology.edges))
-    parent = Fitted(*gauge(random_network(structure, np.dtype(float), rng)), 0.1)
+    parent = Fitted.gauged(random_network(structure, np.dtype(float), rng), 0.1)
     space = Space(name, (tuple((m,) for m in range(6)),), order=order)
     for move in 5 * moves_of(space):
         child, _ = child_of(parent, move, parent.params, space, rng)

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.networks import nothing, quick
-from tnsearch.fitting import randomized_svd
+from tnsearch.backend import slabs
+from tnsearch.fitting import randomized_svd, tuning
 from tnsearch.fitting.sample import in_one_block, submatrix
 from tnsearch.fitting.svd import unfold
-from tnsearch.network import slabs
 
 
 def matrix_with(values, shape, seed=0, complex_=False):
@@ -20,9 +20,9 @@ def matrix_with(values, shape, seed=0, complex_=False):
 
 
 def cut(x, tol, limit=0.0, cap=10**6):
-    cleaver = randomized_svd.StreamedCutter(1.0, tol, limit, 1, nothing)
-    basis, rest = cleaver(x, [0], cap)
-    return basis.shape[1], np.linalg.norm(x - basis @ rest), cleaver.lost**0.5
+    cutter = randomized_svd.StreamedCutter(1.0, tol, limit, 1, nothing)
+    basis, rest = cutter(x, [0], cap)
+    return basis.shape[1], np.linalg.norm(x - basis @ rest), cutter.lost**0.5
 
 
 @quick
@@ -35,7 +35,7 @@ def cut(x, tol, limit=0.0, cap=10**6):
 def test_a_cut_keeps_to_its_error_at_nearly_the_least_rank(seed, tol, shape, complex_):
     values = np.random.default_rng(seed).uniform(0.4, 0.93) ** np.arange(min(shape))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(randomized_svd, "SHORT", 32)
+        patch.setattr(tuning, "GRAM_MAX_ROWS", 32)
         patch.setattr(slabs, "SLAB", 1000)
         rank, error, lost = cut(matrix_with(values, shape, seed, complex_), tol)
     tails = np.cumsum(values[::-1] ** 2) / (values @ values)
@@ -54,9 +54,9 @@ def test_noise_is_shed_only_within_the_limit(shape):
     assert error <= 0.0201
 
 
-def test_a_vast_matrix_of_noise_is_given_up(monkeypatch):
-    monkeypatch.setattr(randomized_svd, "SHORT", 32)
-    monkeypatch.setattr(randomized_svd, "EXHAUSTIVE", 100)
+def test_a_huge_matrix_of_noise_is_given_up(monkeypatch):
+    monkeypatch.setattr(tuning, "GRAM_MAX_ROWS", 32)
+    monkeypatch.setattr(tuning, "FULL_SVD_MAX_SIDE", 100)
     x = np.random.default_rng(0).standard_normal((600, 600))
     rank, error, lost = cut(x / np.linalg.norm(x), 0.05)
     assert rank == 64

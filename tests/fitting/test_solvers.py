@@ -7,7 +7,8 @@ from tnsearch import Network, graph
 from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.inherit import random_network
 from tnsearch.fitting.levenberg_marquardt import Jacobian, levenberg_marquardt
-from tnsearch.fitting.solve import HOT, Effort, Solver
+from tnsearch.fitting.solve import Effort, Solver
+from tnsearch.fitting.tuning import INITIAL_RIDGE
 
 REAL = np.dtype(float)
 
@@ -50,11 +51,12 @@ def test_planted_cores_are_fitted_exactly(topology, dtype):
     x, structure = planted(topology, 6, seed=1, ranks=(2, 2), dtype=dtype)
     target = target_of(x)
     starts = [random_network(structure, x.dtype, np.random.default_rng(k)) for k in range(5, 10)]
-    solver = Solver(target, structure, Effort(30, HOT, 1e-9, 1e-9))
-    network, error = min((solver.fit(start, nothing) for start in starts), key=lambda fit: fit[1])
+    solver = Solver(target, structure, Effort(30, INITIAL_RIDGE, 1e-9, 1e-9))
+    best = min((solver.fit(start, nothing) for start in starts), key=lambda fit: fit.error)
     assert min(map(target.error, starts)) > 0.5
-    assert error == pytest.approx(np.linalg.norm(reference(network) - target.data), abs=1e-14)
-    assert error < 1e-9
+    residual = reference(best.network) - target.data
+    assert best.error == pytest.approx(np.linalg.norm(residual), abs=1e-14)
+    assert best.error < 1e-9
 
 
 def test_levenberg_marquardt_converges_from_nearby():
@@ -72,12 +74,12 @@ def test_a_singular_fit_carries_on():
     structure = graph("ring", 4).structure([3] * 4, [3] * 4)
     target = target_of(np.ones([3] * 4))
     start = Network(structure, tuple(np.ones(shape) for shape in structure.core_shapes))
-    assert Solver(target, structure, Effort(10, 0.0, 1e-9, 1e-9)).fit(start, nothing)[1] < 1e-9
+    assert Solver(target, structure, Effort(10, 0.0, 1e-9, 1e-9)).fit(start, nothing).error < 1e-9
 
 
 def test_a_costly_fit_is_known_before_it_starts():
     target = target_of(np.ones([4] * 8))
-    effort = Effort(10, HOT, 0.1, 0.1, limit=0.01)
+    effort = Effort(10, INITIAL_RIDGE, 0.1, 0.1, limit=0.01)
     assert Solver(target, graph("ring", 8).structure([4] * 8, [8] * 8), effort).affordable
     assert not Solver(target, graph("ring", 8).structure([4] * 8, [50] * 8), effort).affordable
     assert not Solver(target, graph("complete", 8).structure([4] * 8, [3] * 28), effort).affordable
@@ -107,6 +109,17 @@ def test_errors_on_a_compressed_target_are_those_on_the_whole():
     small = whole.compressed(0.05)
     assert small.data.size < 1000
     start = random_network(structure, REAL, rng)
-    network, error = Solver(small, structure, Effort(30, HOT, 0.0, 0.0)).fit(start, nothing)
-    assert error == pytest.approx(whole.error(network), abs=1e-9)
-    assert error < 0.02
+    fit = Solver(small, structure, Effort(30, INITIAL_RIDGE, 0.0, 0.0)).fit(start, nothing)
+    assert fit.error == pytest.approx(whole.error(fit.network), abs=1e-9)
+    assert fit.error < 0.02
+
+
+def test_a_tuned_number_takes_effect_when_it_is_set(monkeypatch):
+    structure = graph("ring", 4).structure([3] * 4, [2] * 4)
+    solver = Solver(target_of(np.ones([3] * 4)), structure, Effort(10, 0.0, 0.1, 0.1))
+    assert solver.affordable
+    monkeypatch.setattr("tnsearch.fitting.tuning.MEMORY_FLOOR", 0)
+    monkeypatch.setattr("tnsearch.fitting.tuning.MEMORY_FACTOR", 0)
+    monkeypatch.setattr("tnsearch.fitting.tuning.RESIDUAL_RIDGE", 7.0)
+    assert not solver.affordable
+    assert Effort(10, 0.0, 0.1, 0.1).shrink == 7.0

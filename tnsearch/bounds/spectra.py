@@ -5,11 +5,8 @@ from math import prod
 
 import numpy as np
 
-from tnsearch.backend.device import norm
-from tnsearch.fitting.sample import submatrix
-from tnsearch.fitting.svd import GRAM_FLOOR, gram, in_double, lapack, tails
+from tnsearch.fitting.svd import GRAM_FLOOR, lapack, tails
 from tnsearch.fitting.targets.base import Check, Target
-from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.network import Array, Groups
 
 
@@ -58,10 +55,8 @@ class Spectra:
     def _gram(self, mask: int, modes: list[int]) -> Array | None:
         if not self._sampled:
             return self._target.gram(modes)
-        assert isinstance(self._target, DenseTarget)
-        rows = in_double(submatrix(self._target.data, modes))
-        self._entries[mask] = rows.size
-        return gram(rows / (norm(rows) or 1.0), [0])
+        matrix, self._entries[mask] = self._target.sampled_gram(modes)
+        return matrix
 
     def need(self, mask: int, tol: float, likely: bool = False) -> int:
         """The least capacity with which a cut between these modes and the rest can reach `tol`.

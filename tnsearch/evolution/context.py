@@ -12,10 +12,10 @@ from tnsearch.bounds.spectra import Spectra
 from tnsearch.evolution.jobs import Job, PreconditionedJob
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Member, Settings, State
+from tnsearch.fitting import tuning
 from tnsearch.fitting.fitter import Fitted
-from tnsearch.fitting.solve import HOT, Effort
+from tnsearch.fitting.solve import Effort
 from tnsearch.fitting.targets.base import Check, Target
-from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.network import Structure
 from tnsearch.objective.front import points
 from tnsearch.objective.goal import Goal
@@ -138,11 +138,11 @@ class Context:
         """The job that fits a structure from scratch."""
         aim, seed, free = self.aim, seed_from(rng), self.space.free
         deep = () in structure.modes  # a hot ridge kills components of internal cores for good
-        ridge = HOT / 5 if deep else HOT
+        ridge = tuning.INITIAL_RIDGE / 5 if deep else tuning.INITIAL_RIDGE
         if not aim.steep:
             wanted = aim.wanted(structure.params, self.cost(self.leader))
             return Job(structure, self.effort(24, ridge, wanted), seed, free)
-        if not isinstance(self.target, DenseTarget) or self.target.large:
+        if not self.target.preconditionable:
             return Job(structure, self.effort(30, ridge * rng.uniform(1, 5), aim.tol), seed, free)
         if structure.loops and deep:  # such fits succeed with ranks to spare, and rarely without
             most = self.space.max_rank

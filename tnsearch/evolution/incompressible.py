@@ -6,7 +6,6 @@ from math import comb
 from tnsearch.bounds.spectra import bitmask
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.seeds import first_family
-from tnsearch.fitting.targets.dense import DenseTarget
 
 FAIR_TRY = 2.0
 """Nominal seconds that the search gets in any case."""
@@ -17,7 +16,7 @@ USELESS = 0.95
 def incompressible(context: Context) -> bool:
     """Whether a fair try has saved next to nothing, and no cut hints that more could be saved."""
     goal, target = context.goal, context.target
-    dense = isinstance(target, DenseTarget) and target.size >= 20_000 and not target.bases
+    dense = target.dense_data is not None and target.size >= 20_000
     if goal.tol is None or not dense or context.state.work < FAIR_TRY:
         return False
     pick = context.pick

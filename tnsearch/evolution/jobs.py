@@ -6,11 +6,10 @@ from math import log
 
 import numpy as np
 
+from tnsearch.fitting import tuning
 from tnsearch.fitting.fitter import Fitted, Fitter
-from tnsearch.fitting.precondition import precondition
-from tnsearch.fitting.solve import HOT, Effort
+from tnsearch.fitting.solve import Effort
 from tnsearch.fitting.targets.base import Check, Target
-from tnsearch.fitting.targets.dense import DenseTarget, transformed
 from tnsearch.network import Edge, Network, Structure
 
 
@@ -61,9 +60,7 @@ class PreconditionedJob(Job):
     widen_to: int = 0
 
     def _run(self, fitter: Fitter) -> None:
-        target = fitter.target
-        assert isinstance(target, DenseTarget)
-        warped, back = precondition(target, fitter.rng)
+        warped, restore = fitter.target.preconditioned(fitter.rng)
         inner = Fitter(warped, False, self.seed + 1, fitter.check)
         best = inner.fit(self.structure, None, self.effort)
         close, needed = 5 * self.effort.wanted, set()
@@ -89,8 +86,7 @@ class PreconditionedJob(Job):
         fitter.work += inner.work
         if best is not None:
             polish = replace(self.effort, sweeps=30 if best.error < 0.01 else 4, ridge=0.0)
-            start = target.expand(transformed(target.project(best.network), back))
-            fitter.keep(fitter.fit(best.structure, start, polish))
+            fitter.keep(fitter.fit(best.structure, restore(best.network), polish))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -105,7 +101,7 @@ class GrowthJob(Job):
     max_work: float
 
     def _run(self, fitter: Fitter) -> None:
-        now = fitter.fit(self.structure, None, replace(self.effort, ridge=HOT))
+        now = fitter.fit(self.structure, None, replace(self.effort, ridge=tuning.INITIAL_RIDGE))
         while now is not None and now.params < self.size and now.error > self.effort.enough:
             if fitter.work > self.max_work:
                 return

@@ -11,7 +11,6 @@ from tnsearch.evolution.jobs import Job
 from tnsearch.evolution.moves import scaled
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.fitter import Fitted, Fitter
-from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.inherit import truncate
 from tnsearch.fitting.svd import tails
 from tnsearch.network import Array, Structure
@@ -98,7 +97,7 @@ class TreeJob(Job):
     rungs: int
 
     def _run(self, fitter: Fitter) -> None:
-        top = Fitted(*gauge(fitter.decompose(self.structure, self.effort)), 0.0)
+        top = Fitted.gauged(fitter.decompose(self.structure, self.effort), 0.0)
         path = _descent(top)
         errors: dict[int, float] = {}
 
@@ -131,9 +130,9 @@ class TreeJob(Job):
             ranks = path[i].usable().ranks
             if ranks == path[i].ranks and not self.free:
                 weights = tuple(w[:rank] for w, rank in zip(top.weights, ranks, strict=True))
-                fitter.keep(Fitted(truncate(top.network, ranks), weights, error(i)))
+                fitter.keep(Fitted(truncate(top.network, ranks), error(i), weights=weights))
             else:
-                fitter.keep(fitter.settle(truncate(top.network, path[i].ranks), error(i)))
+                fitter.keep(fitter.simplify(truncate(top.network, path[i].ranks), error(i)))
         if goal.tol is not None and chosen is not None and not fitter.target.large:
             self._improve(fitter, top, path[chosen].params, [path[chosen + 1 : high]])
 
@@ -176,7 +175,7 @@ class LadderJob(Job):
 
     def _run(self, fitter: Fitter) -> None:
         assert self.parent is not None
-        start = Fitted(*gauge(self.parent), 0.0)
+        start = Fitted.gauged(self.parent, 0.0)
         rung: Fitted | None = start
         for _ in range(2):
             if rung is not None:

@@ -14,7 +14,6 @@ from tnsearch.evolution.jobs import GrowthJob, Job
 from tnsearch.evolution.moves import scaled
 from tnsearch.evolution.rounding import TreeJob
 from tnsearch.fitting.solve import Effort
-from tnsearch.fitting.targets.masked import MaskedTarget
 from tnsearch.network import Edge, Groups, Structure
 from tnsearch.network.topology import build_topology, walk
 from tnsearch.seriation.spectral import path_order, place
@@ -150,8 +149,8 @@ def _screened(context: Context, family: int) -> list[Job]:
 def size_for(context: Context, structure: Structure) -> float:
     """The size at which to try a new structure. Loops need about half of what a tree does."""
     leader, target = context.leader, context.target
-    if context.goal.validated and isinstance(target, MaskedTarget) and not context.aim.fixed_tol:
-        return float(max(leader.params, (leader.params * target.fitted / 4) ** 0.5))
+    if context.goal.validated and not context.aim.fixed_tol:
+        return float(max(leader.params, (leader.params * target.fitted_entries / 4) ** 0.5))
     shrinks = context.aim.fixed_tol and structure.loops and not leader.structure.loops
     early = context.state.record.get("uniform", (0, 0))[1] < 2
     return context.aim.size(leader.params, leader.error) * (0.5 if shrinks and early else 1.0)

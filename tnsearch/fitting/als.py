@@ -15,31 +15,47 @@ from typing import Any
 import numpy as np
 
 from tnsearch.backend.device import Device, host, norm
+from tnsearch.fitting import tuning
 from tnsearch.fitting.svd import shifted_solver
-from tnsearch.fitting.targets.base import cast
 from tnsearch.network import Array, Network, Structure
-from tnsearch.network.pairing import pairing
+from tnsearch.network.pairing import Halves, bottom_up, pairing, sweep_tree
 from tnsearch.network.plan import Plan, Step, Term, View, replay
+
+_Environment = tuple[list[Term], list[Term]]
+"""The data contracted with the cores outside a node, and the factors of their Gram matrix."""
+
+_SOLVE_CALLS, _FACTOR_CALLS = 4, 8
+"""The cost model's calls for updating a core, and for each Kronecker factor of its Gram matrix."""
+_CHOLESKY_OVERHEAD = 800
+"""The rows by which a small Cholesky factorization seems larger than it is, in the cost model."""
 
 
 @dataclass
-class _Knobs:
+class _SweepState:
+    """What the compiled steps read, and the fall from the target's squared norm that they write."""
+
     relax: float = 1.0
     ridge: float = 0.0
     gain: float = 0.0
 
 
 class Als(ABC):
-    """A sweep compiled for one structure, and the cores that it improves.
+    """A sweep compiled for one structure, and the cores that it improves. See `Sweeper`.
 
     A subclass says how its target is passed down the tree, then calls `_compile`.
+
+    Args:
+        structure: The structure to fit.
+        dtype: The type to compute in.
+        halves: The tree that a sweep follows.
+        device: Where it runs.
     """
 
     def __init__(
         self,
         structure: Structure,
         dtype: np.dtype[Any],
-        halves: dict[int, tuple[int, int]],
+        halves: Halves,
         device: Device,
     ) -> None:
         self._device = device
@@ -47,48 +63,60 @@ class Als(ABC):
         sizes = structure.shape + structure.ranks
         self._shift = len(sizes)  # a bond's label in the conjugate layer, less its own
         self._plan = plan = Plan(dict(enumerate(sizes + sizes)), replayed=True, device=device)
-        self._knobs = _Knobs()
+        self._state = _SweepState()
         self._kets = {1 << v: plan.term(labels) for v, labels in enumerate(structure.labels)}
         self._root = (1 << len(structure.modes)) - 1
-        self._layers: dict[int, list[Term]] = {}
-        self._refresh: dict[int, list[Step]] = {}
+        self._grams: dict[int, list[Term]] = {}
         self._registers: list[Any] = []
         self._energy = 1.0
-        self.floor = 100 * float(np.finfo(dtype).eps)
+        self.floor = tuning.ERROR_FLOOR_EPS * float(np.finfo(dtype).eps)
 
     @abstractmethod
-    def _raise(self, node: int) -> None:
-        """Compile what the others need to know of a set of cores, `_layers[node]` included."""
+    def _contract_inside(self, node: int) -> None:
+        """Compile the contraction of a node's own cores, and their Gram matrix `_grams[node]`."""
 
     @abstractmethod
     def _absorb(self, data: list[Term], node: int) -> list[Term]:
         """Compile the contraction of the (conjugate) data with a set of cores."""
 
-    def _arrive(self, data: list[Term], node: int) -> Term:
+    def _right_hand_side(self, data: list[Term], node: int) -> Term:
+        """Compile B for a leaf, from the data contracted with all other cores."""
         return self._plan.contract(data)
 
     def _compile(self, data: list[Term]) -> None:
         plan = self._plan
-        for node in sorted({*self._kets, *self._halves} - {self._root}):
+        refresh: dict[int, list[Step]] = {self._root: []}
+        for node in bottom_up(self._halves)[:-1]:
             first = len(plan.steps)
-            self._raise(node)
-            self._refresh[node] = plan.steps[first:]
+            self._contract_inside(node)
+            refresh[node] = plan.steps[first:]
         self._prologue, plan.steps = plan.steps, []
-        self._descend(self._root, data, [])
+
+        def absorb(outside: _Environment, node: int) -> _Environment:
+            return self._absorb(outside[0], node), plan.parts(outside[1] + self._grams[node])
+
+        def update(outside: _Environment, leaf: int) -> None:
+            wanted = self._right_hand_side(outside[0], leaf)
+            self._update(self._kets[leaf], wanted, outside[1], leaf == self._last())
+
+        root: _Environment = data, []
+        sweep_tree(self._halves, root, absorb, update, lambda n: plan.steps.extend(refresh[n]))
         self._steps, plan.steps = plan.steps, []
         self.work, self.peak = plan.work(self._dtype), plan.peak
 
     def _load(self, network: Network, *inputs: Array) -> None:
-        arrays = [*cast(network, self._dtype).cores, *inputs]
+        arrays = [*network.astype(self._dtype).cores, *inputs]
         self._registers = self._plan.registers([self._device.put(array) for array in arrays])
         replay(self._prologue, self._registers)
 
     def sweep(self, relax: float = 1.0, ridge: float = 0.0) -> float:
-        self._knobs.relax, self._knobs.ridge = relax, ridge
+        """Update every core once, and return the squared error. See `Sweeper.sweep`."""
+        self._state.relax, self._state.ridge = relax, ridge
         replay(self._steps, self._registers)
-        return self._energy - self._knobs.gain
+        return self._energy - self._state.gain
 
     def network(self) -> Network:
+        """The current cores, in NumPy."""
         pairs = zip(self._registers, self._structure.core_shapes, strict=False)
         cores = tuple(np.ascontiguousarray(host(core)).reshape(shape) for core, shape in pairs)
         return Network(self._structure, cores)
@@ -102,24 +130,16 @@ class Als(ABC):
         layers = [ket, Term(bra.slot, labels)]
         return layers if 2 < 2 * height <= plan.size(ket.labels) // height else [plan.pair(*layers)]
 
-    def _descend(self, node: int, data: list[Term], gram: list[Term]) -> None:
-        """Compile the update of a set of cores, given what the rest of the network makes of it."""
-        plan = self._plan
-        if node in self._halves:
-            for near, far in (self._halves[node], self._halves[node][::-1]):
-                self._descend(near, self._absorb(data, far), plan.parts(gram + self._layers[far]))
-        else:
-            self._update(self._kets[node], self._arrive(data, node), gram, node == self._last())
-        plan.steps += self._refresh.get(node, [])
-
     def _last(self) -> int:
+        """The leaf that a sweep updates last."""
         node = self._root
         while node in self._halves:
             node = self._halves[node][1]
         return node
 
     def _update(self, core: Term, data: Term, gram: list[Term], last: bool) -> None:
-        plan, knobs = self._plan, self._knobs
+        """Compile the solve for one core. The `last` of a sweep also measures the error."""
+        plan, state = self._plan, self._state
         blocks = [tuple([name for name in core.labels if name in part.labels]) for part in gram]
         modes = tuple([name for name in core.labels if name < self._structure.order])
         layout = sum(blocks, modes)
@@ -135,7 +155,10 @@ class Als(ABC):
         limits = np.finfo(self._dtype)
         # Rounding is magnified by the product of the factors' condition numbers.
         factors = max(1, sum(width > 1 for width in widths))
-        damping, tiny = (30 * float(limits.eps)) ** (1 / factors), float(limits.tiny)
+        damping, tiny = (
+            (tuning.DAMPING_EPS * float(limits.eps)) ** (1 / factors),
+            float(limits.tiny),
+        )
         share = 1.0 if factors == 1 else damping  # of the mean diagonal, beside each entry's own
         conjugate = self._dtype.kind == "c"
         slot = core.slot
@@ -158,34 +181,38 @@ class Als(ABC):
                 wanted = wanted.conj()
             grams = [read(registers) for read in reversed(read_grams)]
             # Without a ridge, solve for the change: damping then slows a step but biases nothing.
-            shrinks = knobs.ridge > damping
+            shrinks = state.ridge > damping
             change = wanted if shrinks else wanted - times(old, grams)
             for matrix in grams:
                 change = rotate(solve(matrix, change.reshape(-1, len(matrix)), shrinks))
             change = restore(change)
-            new = old + knobs.relax * (change - old if shrinks else change)
+            new = old + state.relax * (change - old if shrinks else change)
             if last:
-                knobs.gain = float(vecdot(new, 2 * wanted - times(new, grams)).real)
+                state.gain = float(vecdot(new, 2 * wanted - times(new, grams)).real)
             registers[slot] = write([new])
 
         def solve(matrix: Array, rows: Array, shrinks: bool) -> Array:
             """rows / matrix, damped as much as it takes to be positive definite."""
             mean = matrix.trace().real / len(matrix)
-            shift = knobs.ridge * mean if shrinks else damping * (matrix.diagonal() + mean * share)
-            for _ in range(8):
+            shift = state.ridge * mean if shrinks else damping * (matrix.diagonal() + mean * share)
+            for _ in range(tuning.DAMPING_TRIES):
                 if (solution := divide(rows, matrix, shift + tiny)) is not None:
                     return solution
-                shift = shift * 100
+                shift = shift * tuning.DAMPING_GROWTH
             raise np.linalg.LinAlgError("the fit diverged")
 
         plan.steps.append(step)
-        plan.calls += 4 + 8 * len(widths)
-        plan.flops += sum(w * (4 * entries + w * (w + 800) // 4) for w in widths)
+        plan.calls += _SOLVE_CALLS + _FACTOR_CALLS * len(widths)
+        plan.flops += sum(w * (4 * entries + w * (w + _CHOLESKY_OVERHEAD) // 4) for w in widths)
         plan.peak = max([plan.peak, *[w * w for w in widths]])
 
 
 class DenseAls(Als):
-    """ALS on a dense tensor, which it holds with its modes in the order `modes`."""
+    """ALS on a dense tensor.
+
+    Attributes:
+        modes: The order of the modes in which it takes the tensor.
+    """
 
     def __init__(self, structure: Structure, dtype: np.dtype[Any], device: Device) -> None:
         super().__init__(structure, dtype, pairing(structure), device)
@@ -195,13 +222,13 @@ class DenseAls(Als):
         self._compile([self._data])
 
     def load(self, network: Network, data: Array) -> None:
-        """Take the cores to start from, and the tensor to fit: flat, ordered and on the device."""
+        """Start from `network`, to fit `data`: flat, in the order `modes`, and on the device."""
         self._load(network)
-        self.aim(data)
+        self.set_data(data)
         self._energy = norm(data) ** 2
 
-    def aim(self, data: Array) -> None:
-        """Replace the tensor to fit. The error that `sweep` returns no longer holds."""
+    def set_data(self, data: Array) -> None:
+        """Fit `data` from now on. The error that `sweep` returns no longer holds."""
         self._registers[self._data.slot] = data.conj() if self._dtype.kind == "c" else data
 
     @cached_property
@@ -223,7 +250,7 @@ class DenseAls(Als):
         a, b = self._halves[node]
         return self._modes(a) + self._modes(b)
 
-    def _raise(self, node: int) -> None:
+    def _contract_inside(self, node: int) -> None:
         plan, order = self._plan, self._structure.order
         halves = self._halves.get(node, ())
         if halves:
@@ -231,10 +258,10 @@ class DenseAls(Als):
         ket = self._kets[node]
         width = plan.size([name for name in ket.labels if name >= order])
         height = plan.size(ket.labels) // width
-        below = [term for half in halves for term in self._layers[half]]
+        below = [term for half in halves for term in self._grams[half]]
         inner = plan.size({name for term in below for name in term.labels if name >= order})
         from_below = halves and 2 * height > width and inner < height * width * width
-        self._layers[node] = plan.parts(below) if from_below else self._doubled(ket)
+        self._grams[node] = plan.parts(below) if from_below else self._doubled(ket)
 
     def _absorb(self, data: list[Term], node: int) -> list[Term]:
         return [self._plan.pair(data[0], self._kets[node])]

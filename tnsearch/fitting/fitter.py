@@ -5,37 +5,52 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tnsearch.backend.cost import CALL, COPY, FLOP
-from tnsearch.fitting.gauge import Weights, gauge
+from tnsearch.fitting import tuning
+from tnsearch.fitting.gauge import NEGLIGIBLE, Weights, gauge
 from tnsearch.fitting.inherit import inherit, inherit_work, tidy
-from tnsearch.fitting.solve import HOT, Effort, Solver
+from tnsearch.fitting.solve import Effort, Solver
 from tnsearch.fitting.targets.base import Check, Target
-from tnsearch.fitting.targets.dense import DenseTarget
-from tnsearch.network import Edge, Network, Structure
+from tnsearch.network import Approximation, Edge, Network, Structure
+
+_SVD_CALLS, _SVD_FLOPS, _SVD_MIN_SIDE, _SKETCH_SIDE = 300, 12, 64, 24
+"""The cost of a tree SVD: calls for each core, flops for each entry and row, and the least rows."""
+_GAUGE_CALLS, _GAUGE_COPIES = 250, 60
+"""The cost of gauging: calls for each bond, and copies of each parameter."""
+_ERROR_CALLS, _ERROR_COPIES = 200, 4
+"""The cost of measuring an error: calls, and copies of each entry."""
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A gauged network of the target, its error, and the `Effort.shrink` of its fit, if known."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted(Approximation):
+    """A gauged network of the target, and its error.
 
-    network: Network
+    Attributes:
+        weights: The weights of each bond's components, as `gauge` gives them.
+        shrink: The `Effort.shrink` of its fit, if known.
+    """
+
     weights: Weights
-    error: float
     shrink: float | None = None
 
-    @property
-    def structure(self) -> Structure:
-        return self.network.structure
-
-    @property
-    def params(self) -> int:
-        return self.network.params
+    @classmethod
+    def gauged(cls, network: Network, error: float) -> "Fitted":
+        """Gauge `network`, whose error is `error`."""
+        network, weights = gauge(network)
+        return cls(network, error, weights=weights)
 
 
 class Fitter:
-    """Fits structures and keeps count.
+    """Fits structures and counts the work.
 
     Args:
+        target: What to fit.
         free: Whether the graph is free, so that cores may be merged and rank-1 bonds dropped.
+        seed: The seed of `rng`, which draws every random core.
+        check: Called between steps.
+
+    Attributes:
+        found: The networks passed to `keep`.
+        work: The nominal seconds spent so far.
     """
 
     def __init__(self, target: Target, free: bool, seed: int, check: Check) -> None:
@@ -47,68 +62,94 @@ class Fitter:
     def fit(
         self, structure: Structure, parent: Network | None, effort: Effort, pair: Edge | None = None
     ) -> Fitted | None:
-        """None if the fit would cost too much, or diverges."""
+        """Fit `structure` with this `effort`.
+
+        Args:
+            parent: A gauged network to inherit cores from; None for SVDs or random cores.
+            pair: Two cores that trade modes or bonds between `parent` and `structure`.
+
+        Returns:
+            The simplified network, or None if the fit would cost too much, or diverges.
+        """
         solver = Solver(self.target, structure, effort)
-        surgery = inherit_work(parent.structure, structure, pair) if parent and pair else 0.0
+        inheriting = inherit_work(parent.structure, structure, pair) if parent and pair else 0.0
         try:
-            if not solver.affordable or surgery > 10 * effort.limit:
+            if not solver.affordable or inheriting > tuning.INHERIT_WORK_FACTOR * effort.limit:
                 return None
-            self.work += surgery
-            if parent is None and not structure.loops and isinstance(self.target, DenseTarget):
-                parent = gauge(
-                    self.decompose(structure, replace(effort, enough=effort.enough / 2))
-                )[0]
+            self.work += inheriting
+            if parent is None and not structure.loops and self.target.decomposable:
+                closer = replace(effort, enough=effort.enough * tuning.TREE_START_TOL)
+                parent = gauge(self.decompose(structure, closer))[0]
             if parent is None:
                 start = self.target.random_start(structure, self.rng)
             else:
                 start = inherit(parent, structure, pair, self.rng)
-            return replace(self.settle(*solver.fit(start, self.check)), shrink=effort.shrink)
+            found = solver.fit(start, self.check)
+            return replace(self.simplify(found.network, found.error), shrink=effort.shrink)
         except np.linalg.LinAlgError:
             return None
         finally:
             self.work += solver.work
 
     def decompose(self, structure: Structure, effort: Effort) -> Network:
-        """A close fit along a structure without loops, whose ranks are caps."""
+        """A fit to about `effort.enough` along a `structure` without loops, whose ranks are caps.
+
+        It is by SVDs if the target allows them, and otherwise by ALS.
+
+        Raises:
+            LinAlgError: The fit diverged.
+        """
         target = self.target
-        if isinstance(target, DenseTarget):
+        if target.decomposable:
             network = target.decompose(structure, effort.enough, effort.wanted, self.check)
             widest = max(network.structure.ranks, default=1)
-            side = 24 + widest / 4 if target.large else max(64, target.size**0.5 / 4)
-            self.work += len(structure.modes) * 300 * CALL + target.size * side * 12 * FLOP
+            side = (
+                _SKETCH_SIDE + widest / 4
+                if target.large
+                else max(_SVD_MIN_SIDE, target.size**0.5 / 4)
+            )
+            self.work += (
+                len(structure.modes) * _SVD_CALLS * CALL + target.size * side * _SVD_FLOPS * FLOP
+            )
             return network
-        structure = target.caps(structure)
-        effort = replace(effort, sweeps=12, ridge=HOT, limit=0.1 + 1e-7 * target.size)
+        structure = target.capped(structure)
+        limit = tuning.DECOMPOSE_WORK + tuning.DECOMPOSE_WORK_PER_ENTRY * target.size
+        sweeps, ridge = tuning.DECOMPOSE_SWEEPS, tuning.INITIAL_RIDGE
+        effort = replace(effort, sweeps=sweeps, ridge=ridge, limit=limit)
         while not (solver := Solver(target, structure, effort)).affordable:
-            if (top := int(0.7 * max(structure.ranks, default=0))) < 1:
+            if (top := int(tuning.DECOMPOSE_RANK_STEP * max(structure.ranks, default=0))) < 1:
                 break
             structure = structure.with_ranks([min(rank, top) for rank in structure.ranks])
-        network, _ = solver.fit(target.random_start(structure, self.rng), self.check)
+        network = solver.fit(target.random_start(structure, self.rng), self.check).network
         self.work += solver.work
         return network
 
-    def settle(self, network: Network, error: float) -> Fitted:
-        """The network gauged and, in a free search, tidied."""
+    def simplify(self, network: Network, error: float) -> Fitted:
+        """`network`, whose error is `error`, gauged and, on a free graph, tidied."""
         gauged, weights = gauge(network)
-        faint = gauged.structure != network.structure or any(w[-1] < 1e-14 for w in weights)
-        if faint and network.structure.loops:  # the gauge can mistake a faint loop for nothing
+        weak = gauged.structure != network.structure or any(w[-1] < NEGLIGIBLE for w in weights)
+        if weak and network.structure.loops:  # in a loop, a component of no weight may still matter
             after = self.error(gauged)
-            if not after < 1.01 * error + 1e-14:
-                ranks = network.structure.ranks
-                return Fitted(network, tuple(np.full(rank, 1 / rank) for rank in ranks), error)
+            if not after < tuning.GAUGE_ERROR_GROWTH * error + NEGLIGIBLE:
+                even = tuple(np.full(rank, 1 / rank) for rank in network.structure.ranks)
+                return Fitted(network, error, weights=even)
             error = after
-        self.work += len(weights) * 250 * CALL + network.params * 60 * COPY
+        self.work += len(weights) * _GAUGE_CALLS * CALL + network.params * _GAUGE_COPIES * COPY
         if self._free and (slim := tidy(gauged)).structure != gauged.structure:
             whole = len(slim.cores) == 1 and self.fit(slim.structure, slim, Effort(1, 0, 0, 0))
-            return whole or self.settle(slim, error)  # one core can hold the data itself
-        return Fitted(gauged, weights, error)
+            return whole or self.simplify(slim, error)  # one core can hold the data itself
+        return Fitted(gauged, error, weights=weights)
 
     def keep(self, fitted: Fitted | None) -> None:
+        """Add `fitted` to `found`, unless it is None."""
         if fitted is not None:
             self.found.append(fitted)
 
     def error(self, network: Network) -> float:
+        """The error of `network` on the target, counted as work."""
         self.check()
         widest = max(network.structure.ranks, default=1)
-        self.work += 200 * CALL + self.target.size * (4 * COPY + 2 * widest * FLOP)
+        self.work += _ERROR_CALLS * CALL + self.target.size * (
+            _ERROR_COPIES * COPY + 2 * widest * FLOP
+        )
         return self.target.error(network)

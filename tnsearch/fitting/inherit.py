@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from tnsearch.backend.cost import CALL, COPY, FLOP
-from tnsearch.fitting.gauge import gauge
+from tnsearch.fitting import tuning
+from tnsearch.fitting.gauge import TINY, gauge
 from tnsearch.fitting.svd import arrange, split
 from tnsearch.network import Array, Edge, Network, Structure, contract
+
+_BOND_CALLS, _ENTRY_COPIES, _SPLIT_FLOPS = 300, 100, 8
+"""The cost of merging and splitting: calls per bond, copies per entry, flops per entry and row."""
 
 
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -19,7 +23,7 @@ def _noise(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any
 
 
 def random_network(structure: Structure, dtype: np.dtype[Any], rng: np.random.Generator) -> Network:
-    """Gaussian cores, scaled so that the tensor has a norm near 1."""
+    """Gaussian cores of `dtype` for `structure`, drawn by `rng`. The tensor's norm is near 1."""
     scale = float(
         np.exp(-np.log(structure.shape + structure.ranks).sum() / 2 / len(structure.modes))
     )
@@ -27,7 +31,7 @@ def random_network(structure: Structure, dtype: np.dtype[Any], rng: np.random.Ge
 
 
 def truncate(network: Network, ranks: Sequence[int]) -> Network:
-    """Keep the first components of each bond of a gauged network."""
+    """A gauged `network` with only the first `ranks[k]` components of each bond k."""
     structure = network.structure.with_ranks(ranks)
     pairs = zip(network.cores, structure.core_shapes, strict=True)
     return Network(structure, tuple(np.array(c[tuple(map(slice, s))], order="C") for c, s in pairs))
@@ -36,10 +40,13 @@ def truncate(network: Network, ranks: Sequence[int]) -> Network:
 def inherit(
     parent: Network, child: Structure, pair: Edge | None, rng: np.random.Generator
 ) -> Network:
-    """Cores for `child` that come close to the tensor of a gauged `parent`.
+    """Cores for `child` that come close to the tensor of `parent`.
 
-    Cores keep their numbers. Bonds may be grown, pruned, added or dropped. The two cores of
-    `pair` may also trade modes and bonds: they are merged and split again by an SVD.
+    Args:
+        parent: A gauged network.
+        child: Its cores keep their numbers. Bonds may be grown, pruned, added or dropped.
+        pair: Two cores that may also trade modes and bonds: they are merged, and split by an SVD.
+        rng: Draws the entries of new components.
     """
     if pair is None:
         return _resize(parent, child, rng)
@@ -48,15 +55,18 @@ def inherit(
 
 
 def inherit_work(parent: Structure, child: Structure, pair: Edge) -> float:
-    """Nominal seconds for merging a pair and splitting it again."""
+    """Nominal seconds for merging `pair` in `parent`, and splitting it as in `child`."""
     u, v = pair
     entries = max(prod(structure.merged(u, v).core_shapes[u]) for structure in (parent, child))
     side = min(prod(child.core_shapes[u]), prod(child.core_shapes[v]), entries**0.5)
-    return float(len(parent.edges) * 300 * CALL + entries * (100 * COPY + 8 * side * FLOP))
+    return float(
+        len(parent.edges) * _BOND_CALLS * CALL
+        + entries * (_ENTRY_COPIES * COPY + _SPLIT_FLOPS * side * FLOP)
+    )
 
 
 def _resize(parent: Network, child: Structure, rng: np.random.Generator) -> Network:
-    """Cut bonds down, and pad them with faint noise, which a fit can turn into components."""
+    """Cut bonds down, and pad them with weak noise, which a fit can turn into components."""
     old, order = parent.structure, child.order
     renamed = {edge: order + k for k, edge in enumerate(child.edges)}
     sizes = child.shape + child.ranks
@@ -71,7 +81,9 @@ def _resize(parent: Network, child: Structure, rng: np.random.Generator) -> Netw
         core = core.transpose(axes + [a for a, name in enumerate(labels) if name < 0])
         core = core.reshape(core.shape[: len(axes)])
         if core.shape != shape:
-            grown = _noise(rng, shape, core.dtype) * float(0.2 * np.median(abs(core)))
+            grown = _noise(rng, shape, core.dtype) * float(
+                tuning.GROWTH_NOISE * np.median(abs(core))
+            )
             grown[tuple(map(slice, core.shape))] = core
             core = grown
         cores.append(np.array(core, order="C"))
@@ -90,7 +102,7 @@ def _fused_labels(structure: Structure, merged: Structure, u: int, v: int, core:
 
 
 def merge(network: Network, u: int, v: int) -> Network:
-    """Contract core v into core u. Core v stays, as the number 1."""
+    """`network` with core `v` contracted into core `u`. Core `v` stays, as the number 1."""
     structure, cores = network.structure, list(network.cores)
     merged = structure.merged(u, v)
     one = np.ones((), cores[u].dtype)
@@ -125,17 +137,17 @@ def _divide(merged: Network, child: Structure, u: int, v: int, rng: np.random.Ge
         rank = prod([sizes[name] for name in shared])
         matrix = array.transpose([labels.index(name) for name in mine + theirs]) * merged.cores[v]
         left, right = split(matrix.reshape(prod([sizes[name] for name in mine]), -1), rank)
-        scale = np.sqrt(np.linalg.norm(right, axis=1, keepdims=True)) + 1e-150
+        scale = np.sqrt(np.linalg.norm(right, axis=1, keepdims=True)) + TINY
         for side, names, factor in ((u, mine, left.T * scale), (v, theirs, right / scale)):
             spare = _noise(rng, (rank - len(factor), factor.shape[1]), factor.dtype)
-            factor = np.vstack([factor, spare * 0.2 * np.median(abs(factor))])
+            factor = np.vstack([factor, spare * tuning.GROWTH_NOISE * np.median(abs(factor))])
             shape = [sizes[name] for name in shared + names]
             cores[side] = arrange(factor.reshape(shape), shared + names, child, side)
     return Network(child, tuple(cores))
 
 
 def tidy(network: Network) -> Network:
-    """For a free graph: drop rank-1 bonds, and merge cores wherever that saves parameters."""
+    """`network` without rank-1 bonds, and with cores merged wherever that saves parameters."""
     network = _strip(network)
     while (pair := network.structure.worth_merging()) is not None:
         network = _strip(merge(network, *pair))

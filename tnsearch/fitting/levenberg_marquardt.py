@@ -8,21 +8,32 @@ from typing import Any
 import numpy as np
 
 from tnsearch.backend.cost import CALL, COPY, FLOP
+from tnsearch.fitting import tuning
 from tnsearch.fitting.gauge import balance
-from tnsearch.fitting.svd import lapack
+from tnsearch.fitting.svd import GRAM_ROUNDING, lapack
 from tnsearch.network import Array, Network, Structure
 from tnsearch.network.plan import Plan, Term, replay
 
+_CORE_CALLS, _STEP_CALLS, _JACOBIAN_COPIES = 12, 60, 3
+"""The cost of a step: calls for each core, further calls, and copies of the Jacobian."""
+_SYMMETRY_GAIN = 1.5
+"""How many times faster a matrix's product with its own transpose is than a general one."""
+
 
 def step_work(structure: Structure) -> float:
-    """Nominal seconds for one step."""
+    """Nominal seconds for one step on `structure`."""
     entries, params = prod(structure.shape), structure.params
-    calls = 12 * len(structure.modes) + 60
-    return calls * CALL + entries * params * (params * FLOP / 1.5 + 3 * COPY) + params**3 * FLOP
+    calls = _CORE_CALLS * len(structure.modes) + _STEP_CALLS
+    each = params * FLOP / _SYMMETRY_GAIN + _JACOBIAN_COPIES * COPY
+    return calls * CALL + entries * params * each + params**3 * FLOP
 
 
 class Jacobian:
-    """The derivative of a network's tensor with respect to its parameters."""
+    """The derivative of the tensor of `structure` with respect to its parameters, in `dtype`.
+
+    Attributes:
+        ends: Where each core starts and stops in the vector of parameters.
+    """
 
     def __init__(self, structure: Structure, dtype: np.dtype[Any]) -> None:
         self._plan = plan = Plan(dict(enumerate(structure.shape + structure.ranks)))
@@ -65,7 +76,18 @@ class Jacobian:
 def levenberg_marquardt(
     network: Network, data: Array, steps: int, enough: float, check: Callable[[], None]
 ) -> tuple[Network, int]:
-    """Lower the error until it is `enough` or stalls. Returns the network and the steps taken."""
+    """Lower the error of a network by damped Gauss-Newton steps.
+
+    Args:
+        network: The cores to start from.
+        data: The tensor, of norm 1 and with the network's shape.
+        steps: The most steps to take. It stops sooner if the error stalls.
+        enough: An error at which to stop.
+        check: Called before each step.
+
+    Returns:
+        The network, and the number of steps taken.
+    """
     structure = network.structure
     jacobian = Jacobian(structure, data.dtype)
     posv = lapack("posv", data.dtype)
@@ -78,22 +100,23 @@ def levenberg_marquardt(
 
     vector = np.concatenate([core.reshape(-1) for core in balance(list(network.cores))])
     matrix, residual, error = linearize(vector)
-    errors, damping, fresh, taken = [error], 0.1, True, 0
-    while taken < steps and error > enough and damping < 1e6:
+    errors, damping, accepted, taken = [error], tuning.LM_DAMPING, True, 0
+    while taken < steps and error > enough and damping < tuning.LM_MAX_DAMPING:
         check()
         taken += 1
-        if fresh:
+        if accepted:
             adjoint = matrix.conj() if data.dtype.kind == "c" else matrix
             hessian, gradient = adjoint @ matrix.T, adjoint @ residual
-        shift = max(damping * error, 1e-13) * hessian.trace().real / len(hessian)
+        shift = max(damping * error, GRAM_ROUNDING) * hessian.trace().real / len(hessian)
         _, change, failed = posv(hessian + shift * np.eye(len(hessian)), gradient)
         matrix, trial_residual, trial = linearize(vector + change)
-        fresh = not failed and trial < error
-        if fresh:
+        accepted = not failed and trial < error
+        if accepted:
             vector, residual, error = vector + change, trial_residual, trial
-        damping *= 0.3 if fresh else 5
+        damping *= tuning.LM_DAMPING_DOWN if accepted else tuning.LM_DAMPING_UP
         errors.append(error)
-        if taken >= 8 and error > 0.97 * errors[-8]:
+        window = tuning.LM_STALL_STEPS
+        if taken >= window and error > tuning.LM_STALL_RATIO * errors[-window]:
             break
     pairs = zip(jacobian.ends, structure.core_shapes, strict=True)
     return Network(structure, tuple(vector[a:b].reshape(s).copy() for (a, b), s in pairs)), taken

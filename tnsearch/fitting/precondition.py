@@ -1,31 +1,27 @@
 """A change of basis on each mode, which keeps exact structure but moves the local minima."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tnsearch.backend.device import norm
+from tnsearch.fitting import tuning
 from tnsearch.fitting.gauge import along
 from tnsearch.fitting.svd import gram
-from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.network import Array
 
-MAX_SIZE = 64
 
+def precondition(data: Array, rng: np.random.Generator) -> tuple[Array, dict[int, Array]]:
+    """Whiten the tensor `data` along its short modes, and stretch them at random by `rng`.
 
-def precondition(
-    target: DenseTarget, rng: np.random.Generator
-) -> tuple[DenseTarget, dict[int, Array]]:
-    """The target whitened along its short modes and randomly stretched.
-
-    Also returns the matrix that takes each such mode back, up to scale.
+    Returns:
+        The new tensor, of norm 1, and for each such mode the (size, size) matrix that takes it
+        back, up to scale.
     """
-    data = target.data
-    back = {mode: np.eye(size) for mode, size in enumerate(data.shape) if size <= MAX_SIZE}
-    for stretch in (0.0, 0.0, 0.2):
+    back = {m: np.eye(n) for m, n in enumerate(data.shape) if n <= tuning.PRECONDITION_MAX_MODE}
+    for stretch in tuning.PRECONDITION_STRETCHES:
         for mode, matrix in back.items():
             energies, basis = np.linalg.eigh(gram(data, [mode]))
-            scales = np.sqrt(energies / energies[-1] + 1e-3) * rng.lognormal(0, stretch, len(basis))
+            scales = np.sqrt(energies / energies[-1] + tuning.PRECONDITION_RIDGE)
+            scales *= rng.lognormal(0, stretch, len(basis))
             data = along(data, mode, basis.conj().T / scales[:, None])
             back[mode] = matrix @ (basis * scales)
-    return replace(target, data=data / norm(data)), back
+    return data / norm(data), back

@@ -7,38 +7,42 @@ import numpy as np
 
 from tnsearch.backend.device import adjoint, as_type, device_of, dtype_of, host, norm, single
 from tnsearch.backend.slabs import LARGE, length, slabs
+from tnsearch.fitting import tuning
 from tnsearch.fitting.svd import gram, in_double, split, tails, unfold
 from tnsearch.fitting.targets.base import Check
 from tnsearch.network import Array
 
-SHORT = 1024
-"""An unfolding with more rows than this is first narrowed down by random projections."""
-EXHAUSTIVE = 4096
-"""If that finds no low rank, a matrix with a side up to this is decomposed in full."""
-COARSE = 5e-6
-"""A cut that may discard this share of the squared norm is made in single precision."""
 RESOLVED = 1e-14
 """The share of the squared norm that a Gram matrix in double precision resolves."""
+_CANCELLED = 1e-12
+"""A difference of squared norms below this share of them has too few correct digits."""
+_CUT_ROUNDING = 10
+"""Epsilons that rounding may add to the squared error of a cut."""
 
 
-class Allowance(NamedTuple):
+class _Allowance(NamedTuple):
     """Squared errors, in the units of the tensor.
 
     Attributes:
         share: What one cut may discard.
-        room: What it may discard if that is only noise, which no network could capture.
+        noise: What it may discard if that is only noise, which no network could capture.
         dtype: The type to compute in.
     """
 
     share: float
-    room: float
+    noise: float
     dtype: np.dtype[Any]
 
 
 class StreamedCutter:
-    """Cuts a tensor of norm `scale` several times, at a relative error of about `tol` in all.
+    """A `Cutter` for the successive cuts of one large tensor. It skips those that save little.
 
-    Noise may take the error up to `limit`. A cut that would save little is not made.
+    Args:
+        scale: The tensor's norm.
+        tol: The relative error of all cuts together, roughly.
+        limit: The error up to which noise may be discarded too.
+        cuts: How many cuts there will be.
+        check: Called between passes over the tensor.
 
     Attributes:
         lost: The squared relative error so far.
@@ -52,22 +56,26 @@ class StreamedCutter:
 
     def __call__(self, data: Array, axes: list[int], cap: int) -> tuple[Array, Array] | None:
         """A basis for the columns of an unfolding, and the coefficients: (rank, *other axes)."""
-        room = max(self._limit**2 - self.lost, 0.0)
+        noise = max(self._limit**2 - self.lost, 0.0)
         unspent = max(self._tol**2 - self.lost, self._tol**2 * self._left / self._cuts)
-        share = max(min(unspent, room) / self._left, 1e-2 * self._tol**2 / self._cuts)
+        least = tuning.MIN_CUT_SHARE * self._tol**2 / self._cuts
+        share = max(min(unspent, noise) / self._left, least)
         self._left -= 1
         dtype = np.promote_types(dtype_of(data), np.float64)
-        dtype = single(dtype) if share > COARSE else dtype
-        allowed = Allowance(share * self._energy, room * self._energy, dtype)
-        basis, lost = leading(data, axes, cap, allowed, self._check)
+        dtype = single(dtype) if share > tuning.SINGLE_PRECISION_CUT else dtype
+        allowed = _Allowance(share * self._energy, noise * self._energy, dtype)
+        basis, lost = _leading_basis(data, axes, cap, allowed, self._check)
         rows, rank = basis.shape
-        if rank > max(1, 0.75 * rows) and rows <= min(cap, SHORT) and prod(data.shape) >= LARGE:
+        saves_little = rank > max(1, tuning.USEFUL_CUT_RATIO * rows)
+        if saves_little and rows <= min(cap, tuning.GRAM_MAX_ROWS) and prod(data.shape) >= LARGE:
             return None
-        self.lost += lost / (self._energy or 1.0) + 10 * float(np.finfo(dtype).eps)
-        return basis, project(data, axes, basis, dtype)
+        self.lost += lost / (self._energy or 1.0) + _CUT_ROUNDING * float(np.finfo(dtype).eps)
+        return basis, _project(data, axes, basis, dtype)
 
 
-def kept(energies: Array, rest: float, shape: tuple[int, int], allowed: Allowance) -> int | None:
+def _rank_to_keep(
+    energies: Array, rest: float, shape: tuple[int, int], allowed: _Allowance
+) -> int | None:
     """The rank to keep of a matrix, or None if its leading `energies` are too few to tell.
 
     `rest` is the sum of the others. A tail is noise if its largest value stands no higher above
@@ -75,15 +83,16 @@ def kept(energies: Array, rest: float, shape: tuple[int, int], allowed: Allowanc
     """
     side, left = min(shape), tails(energies) + rest
     beyond = side - np.arange(len(energies))
-    edge = 1.5 * (1 + (side / max(shape)) ** 0.5) ** 2
-    flat = (energies * beyond <= edge * left[:-1]) & (beyond >= max(8, side / 8))
+    edge = tuning.NOISE_EDGE_SLACK * (1 + (side / max(shape)) ** 0.5) ** 2
+    fewest = max(tuning.NOISE_MIN_VALUES, side * tuning.NOISE_MIN_SHARE)
+    flat = (energies * beyond <= edge * left[:-1]) & (beyond >= fewest)
     enough = left <= allowed.share
-    if flat.any():  # noise goes whole or not at all
-        enough[flat.argmax()] |= left[flat.argmax()] <= 0.98 * allowed.room
+    if flat.any():  # noise is discarded entirely or not at all
+        enough[flat.argmax()] |= left[flat.argmax()] <= tuning.NOISE_MARGIN * allowed.noise
     return max(1, int(enough.argmax())) if enough.any() else None
 
 
-def project(tensor: Array, axes: list[int], basis: Array, dtype: np.dtype[Any]) -> Array:
+def _project(tensor: Array, axes: list[int], basis: Array, dtype: np.dtype[Any]) -> Array:
     """The coefficients of an unfolding's columns in a basis: (rank, *the other axes)."""
     device, others = device_of(tensor), [a for a in range(tensor.ndim) if a not in axes]
     rows = device.put(np.ascontiguousarray(adjoint(basis), dtype))
@@ -95,33 +104,36 @@ def project(tensor: Array, axes: list[int], basis: Array, dtype: np.dtype[Any]) 
     return out
 
 
-def leading(
-    tensor: Array, axes: list[int], cap: int, allowed: Allowance, check: Check
+def _leading_basis(
+    tensor: Array, axes: list[int], cap: int, allowed: _Allowance, check: Check
 ) -> tuple[Array, float]:
     """An orthonormal basis for the columns of an unfolding, and the squared error that it leaves.
 
-    That is more than allowed if `cap` binds, or if a vast matrix shows no sign of a low rank.
+    That is more than allowed if `cap` binds, or if a huge matrix shows no sign of a low rank.
     """
     rows = prod(tensor.shape[a] for a in axes)
     shape = rows, prod(tensor.shape) // rows
-    if rows > SHORT:
+    if rows > tuning.GRAM_MAX_ROWS:
         matrix = unfold(as_type(tensor, allowed.dtype), axes)
-        return _sampled(matrix, cap, allowed, check)
+        return _sketched_basis(matrix, cap, allowed, check)
     energies, basis = np.linalg.eigh(gram(tensor, axes, allowed.dtype))
     if 0 < allowed.share < RESOLVED * energies.sum():
         matrix = in_double(host(unfold(tensor, axes)))
         return split(matrix, cap, allowed.share**0.5)[0], allowed.share
     energies = energies[: -min(shape) - 1 : -1].clip(0)
-    rank = min(cap, kept(energies, 0.0, shape, allowed) or len(energies))
+    rank = min(cap, _rank_to_keep(energies, 0.0, shape, allowed) or len(energies))
     return np.ascontiguousarray(basis[:, : -rank - 1 : -1]), float(tails(energies)[rank])
 
 
-def _sampled(matrix: Array, cap: int, allowed: Allowance, check: Check) -> tuple[Array, float]:
-    """`leading` by a randomized range finder with a growing rank (Halko et al., 2011)."""
+def _sketched_basis(
+    matrix: Array, cap: int, allowed: _Allowance, check: Check
+) -> tuple[Array, float]:
+    """`_leading_basis` by a randomized range finder with a growing rank (Halko et al., 2011)."""
     device, shape, dtype = device_of(matrix), (matrix.shape[0], matrix.shape[1]), dtype_of(matrix)
     xp, side, total = device.xp, min(shape), length(matrix) ** 2
     rng = np.random.default_rng(0)
-    basis, image, count = matrix[:, :0], matrix[:0], min(side, 64)  # matrix ≈ basis @ image
+    basis, image = matrix[:, :0], matrix[:0]  # matrix ≈ basis @ image
+    count = min(side, tuning.SKETCH_BLOCK)
     while True:
         check()
         probe = device.put(rng.standard_normal((shape[1], count), np.float32).astype(dtype))
@@ -133,23 +145,26 @@ def _sampled(matrix: Array, cap: int, allowed: Allowance, check: Check) -> tuple
         latest = adjoint(new) @ matrix
         basis, image = xp.concat([basis, new], axis=1), xp.concat([image, latest])
         found, each = len(image), norm(latest) ** 2 / count
-        energies, turn = np.linalg.eigh(gram(image, [0], dtype))
-        energies, turn = energies[::-1].clip(0), turn[:, ::-1]
+        energies, rotation = np.linalg.eigh(gram(image, [0], dtype))
+        energies, rotation = energies[::-1].clip(0), rotation[:, ::-1]
         rest = max(0.0, min(total - energies.sum(), each * (side - found)))
-        if rest < 1e-12 * total:  # the difference has lost its digits
+        if rest < _CANCELLED * total:
             rest = each * (side - found)
-        rank = kept(energies, rest, shape, allowed)
-        hopeless = found + (rest - max(allowed.room, allowed.share)) / (each or 1.0) > side / 3
-        sure = rank is not None and rank <= 0.9 * found  # the last few values are underestimated
-        if sure or found >= min(side, cap + 16) or (hopeless and side > EXHAUSTIVE):
+        rank = _rank_to_keep(energies, rest, shape, allowed)
+        forecast = found + (rest - max(allowed.noise, allowed.share)) / (each or 1.0)
+        high_rank = forecast > side / tuning.SKETCH_FULL_RANK_DIVISOR
+        converged = rank is not None and rank <= tuning.SKETCH_TRUSTED * found
+        complete = found >= min(side, cap + tuning.SKETCH_OVERSAMPLING)
+        if converged or complete or (high_rank and side > tuning.FULL_SVD_MAX_SIDE):
             break
-        count = side - found if hopeless else min(side - found, max(64, found // 2))
+        more = max(tuning.SKETCH_BLOCK, int(found * tuning.SKETCH_GROWTH))
+        count = side - found if high_rank else min(side - found, more)
     if 0 < allowed.share < RESOLVED * total:
-        turn, lost = split(host(image), cap, allowed.share**0.5)[0], allowed.share
+        rotation, lost = split(host(image), cap, allowed.share**0.5)[0], allowed.share
     else:
         rank = min(cap, rank or found)
-        turn, lost = turn[:, :rank], float(tails(energies)[rank])
-    return host(basis @ device.put(np.ascontiguousarray(turn, dtype))), lost + rest
+        rotation, lost = rotation[:, :rank], float(tails(energies)[rank])
+    return host(basis @ device.put(np.ascontiguousarray(rotation, dtype))), lost + rest
 
 
 def _orthonormal(columns: Array, basis: Array) -> Array:

@@ -4,21 +4,19 @@ from math import prod
 
 import numpy as np
 
+from tnsearch.fitting import tuning
 from tnsearch.network import Array
-
-ENTRIES = 1 << 15
-"""A sample has at least this many entries, and at least twice as many columns as rows."""
 
 
 def in_one_block(array: Array) -> bool:
-    """Whether the entries lie side by side, in some order of the axes."""
+    """Whether the entries of `array` are contiguous, in some order of its axes."""
     return array.transpose(np.argsort(array.strides)[::-1]).flags.c_contiguous
 
 
 def submatrix(tensor: Array, modes: list[int]) -> Array:
-    """Distinct rows and columns of an unfolding, drawn by a generator that the modes seed.
+    """Distinct rows and columns of the unfolding of `tensor` with `modes` as rows.
 
-    The tensor must be `in_one_block`. Few modes have few cuts, so each can afford more rows.
+    The modes seed the draw, so it is repeatable. The tensor must be `in_one_block`.
     """
     rng = np.random.default_rng(modes)
 
@@ -28,7 +26,10 @@ def submatrix(tensor: Array, modes: list[int]) -> Array:
         steps = np.array([tensor.strides[axis] // tensor.itemsize for axis in axes], np.intp)
         return np.asarray(steps @ np.unravel_index(chosen, shape) if axes else chosen)
 
-    rows = offsets(modes, 1024 if tensor.ndim <= 6 else 256)
+    few_cuts = tensor.ndim <= tuning.LOW_ORDER
+    rows = offsets(modes, tuning.LOW_ORDER_SAMPLE_ROWS if few_cuts else tuning.SAMPLE_ROWS)
     others = [axis for axis in range(tensor.ndim) if axis not in modes]
-    columns = offsets(others, max(2 * len(rows), ENTRIES // len(rows)))
+    columns = offsets(
+        others, max(tuning.SAMPLE_ASPECT * len(rows), tuning.SAMPLE_ENTRIES // len(rows))
+    )
     return tensor.ravel("K").take(rows[:, None] + columns)

@@ -1,18 +1,24 @@
-"""The one fitting path: ALS under a cooling ridge, then Levenberg-Marquardt where that pays."""
+"""The one fitting path: ALS under an annealed ridge, then Levenberg-Marquardt where that pays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, log
 
 import numpy as np
 
 from tnsearch.backend.cost import CALL, COPY
+from tnsearch.fitting import tuning
 from tnsearch.fitting.levenberg_marquardt import levenberg_marquardt, step_work
 from tnsearch.fitting.targets.base import Check, Target
-from tnsearch.fitting.targets.dense import DenseTarget
-from tnsearch.network import Network, Structure
+from tnsearch.network import Approximation, Network, Structure
 
-HOT = 0.1
-"""The ridge that a fit from random cores starts with."""
+_SETUP_CALLS = 80
+"""The cost model's calls for compiling a sweep, for each core and each bond."""
+_ERROR_COPIES = 8
+"""Its copies of each entry for measuring a fit's error, beside half a sweep."""
+_LM_SETUP_STEPS = 3
+"""The steps of Levenberg-Marquardt that setting it up is worth."""
+_LEAST_ERROR = 1e-20
+"""Stands in for a wanted error of 0, whose logarithm is needed."""
 
 
 @dataclass(frozen=True)
@@ -20,13 +26,13 @@ class Effort:
     """How hard to try.
 
     Attributes:
-        sweeps: Sweeps over which the ridge cools. A fit that shows promise then goes on.
-        ridge: The first ridge, `HOT` for random cores; less keeps more of the start.
+        sweeps: Sweeps over which the ridge is annealed. A fit that is still improving goes on.
+        ridge: The first ridge: `tuning.INITIAL_RIDGE` for random cores, less to keep the start.
         enough: An error at which to stop.
         wanted: The error that would make the fit useful. It also sets the precision.
         limit: Nominal seconds that one sweep may cost.
         loss: The error that compressing the target may add.
-        shrink: The ridge that is left after cooling, as a multiple of the squared error.
+        shrink: The ridge that is left after annealing, as a multiple of the squared error.
     """
 
     sweeps: int
@@ -35,25 +41,30 @@ class Effort:
     wanted: float
     limit: float = inf
     loss: float = 0.0
-    shrink: float = 2e-3
+    shrink: float = field(default_factory=lambda: tuning.RESIDUAL_RIDGE)
 
 
 class Solver:
-    """Fits of one structure. `work` adds up their nominal seconds."""
+    """Fits of one `structure` to `target`, each with this `effort`.
+
+    Attributes:
+        work: The nominal seconds spent so far.
+    """
 
     def __init__(self, target: Target, structure: Structure, effort: Effort) -> None:
         self._target, self._effort = target, effort
-        self._als = target.sweeper(structure, coarse=effort.wanted > 0.025)
-        self.work = 80 * CALL * (len(structure.modes) + len(structure.edges))
+        self._als = target.sweeper(structure, coarse=effort.wanted > tuning.SINGLE_PRECISION_ERROR)
+        self.work = _SETUP_CALLS * CALL * (len(structure.modes) + len(structure.edges))
 
     @property
     def affordable(self) -> bool:
         """Whether a sweep keeps to the limit, and its memory to the scale of the data."""
-        memory = max(self._target.size * (0.2 if self._target.large else 4), 1 << 24)
+        factor = tuning.LARGE_MEMORY_FACTOR if self._target.large else tuning.MEMORY_FACTOR
+        memory = max(self._target.size * factor, tuning.MEMORY_FLOOR)
         return self._als.work <= self._effort.limit and self._als.peak <= memory
 
-    def fit(self, start: Network, check: Check) -> tuple[Network, float]:
-        """The improved network and its error.
+    def fit(self, start: Network, check: Check) -> Approximation:
+        """Improve the cores of `start`, calling `check` between steps.
 
         Raises:
             LinAlgError: The fit diverged.
@@ -61,32 +72,40 @@ class Solver:
         target, effort = self._target, self._effort
         network = self._alternate(start, check)
         error = target.error(network)
-        self.work += self._als.work / 2 + 8 * COPY * target.size
-        sought = max(effort.enough, effort.wanted)
-        short = start.structure.loops and error > sought
-        if short and isinstance(target, DenseTarget) and target.provable and not target.bases:
-            step = step_work(start.structure)
-            swamp = 3 * sought < error < 0.15 and step < 2e-3  # only an exact fit will do
-            if step < 3 * self._als.work or swamp or (error < 1e-5 and step < 0.1):
-                most = 3 * effort.sweeps
-                network, steps = levenberg_marquardt(
-                    network, target.data, most, effort.enough, check
-                )
-                error = target.error(network)
-                self.work += (steps + 3) * step
+        self.work += self._als.work / 2 + _ERROR_COPIES * COPY * target.size
+        data = target.dense_data if target.provable and not target.large else None
+        if data is not None and self._second_order_pays(start.structure, error):
+            most = tuning.LM_STEPS_PER_SWEEP * effort.sweeps
+            network, steps = levenberg_marquardt(network, data, most, effort.enough, check)
+            error = target.error(network)
+            self.work += (steps + _LM_SETUP_STEPS) * step_work(start.structure)
         if not np.isfinite(error):
             raise np.linalg.LinAlgError("the fit diverged")
-        return network, error
+        return Approximation(network, error)
+
+    def _second_order_pays(self, structure: Structure, error: float) -> bool:
+        """Whether Levenberg-Marquardt is worth its cost, where ALS has stopped at `error`."""
+        sought = max(self._effort.enough, self._effort.wanted)
+        if not (structure.loops and error > sought):
+            return False
+        step = step_work(structure)
+        plateau = tuning.LM_PLATEAU_GAP * sought < error < tuning.LM_PLATEAU_ERROR
+        return (
+            step < tuning.LM_CHEAP_SWEEPS * self._als.work
+            or (plateau and step < tuning.LM_PLATEAU_WORK)
+            or (error < tuning.LM_POLISH_ERROR and step < tuning.LM_POLISH_WORK)
+        )
 
     def _alternate(self, start: Network, check: Check) -> Network:
         als, effort = self._als, self._effort
-        rugged = start.structure.loops or self._target.incomplete  # else there are no traps
+        # A tree on complete data has no local minima to speak of, so it needs no ridge.
+        anneals = start.structure.loops or self._target.incomplete
         als.start(start)
-        enough, wanted = effort.enough**2, max(effort.wanted, effort.enough, 1e-20) ** 2
-        cooling = effort.sweeps if rugged else 2
-        ridge = effort.ridge if rugged else 0.0
-        errors, relax, exact, cold = [1.0], 1.0, False, 0.0
-        for sweep in range(8 * effort.sweeps):
+        enough, wanted = effort.enough**2, max(effort.wanted, effort.enough, _LEAST_ERROR) ** 2
+        annealing, ridge = (effort.sweeps, effort.ridge) if anneals else (tuning.TREE_SWEEPS, 0.0)
+        errors, relax, exact, final_ridge = [1.0], 1.0, False, 0.0
+        most = tuning.MAX_SWEEPS_FACTOR * effort.sweeps
+        for sweep in range(most):
             check()
             rse = als.sweep(relax, ridge)
             self.work += als.work
@@ -95,22 +114,28 @@ class Solver:
             errors.append(rse)
             if rse <= enough or not np.isfinite(rse):
                 return als.network()
-            falling = rse < 0.6 * errors[-2]
-            relax = (1.15 if falling else min(relax + 0.3, 1.8)) if rugged else 1.0
-            cold = min(effort.shrink * rse, HOT) * (not exact)
-            if ridge > cold:  # spread the way down over the sweeps that are left
-                step = (cold / ridge) ** (1 / max(cooling - sweep - 1, 1))
-                ridge *= min(step, 0.3 if falling else 1)
-            elif rugged:
-                ridge = cold
-            if sweep >= cooling:
-                span = min(sweep, 4)
-                rate = log(max(errors[-1 - span], rse) / rse) / span
-                ahead = rate * min(sweep, 8 * effort.sweeps - sweep)
-                crawl = 0.004 if 4 * wanted < rse < 1e-3 else 0.02  # an exact fit may be near
-                if rate < 2e-4 or (rate < crawl and not 0 < log(rse / wanted) < ahead):
-                    break
-        if rugged:
-            als.sweep(1.0, cold * self._target.incomplete)
+            if anneals:
+                fast = rse < tuning.FAST_DESCENT * errors[-2]
+                raised = min(relax + tuning.RELAXATION_STEP, tuning.MAX_RELAXATION)
+                relax = tuning.FAST_RELAXATION if fast else raised
+                final_ridge = 0.0 if exact else min(effort.shrink * rse, tuning.INITIAL_RIDGE)
+                if ridge > final_ridge:  # fall geometrically over the sweeps that are left
+                    step = (final_ridge / ridge) ** (1 / max(annealing - sweep - 1, 1))
+                    ridge *= min(step, tuning.FAST_ANNEALING if fast else 1)
+                else:
+                    ridge = final_ridge
+            if sweep >= annealing and _stalled(errors, wanted, min(sweep, most - sweep)):
+                break
+        if anneals:
+            als.sweep(1.0, final_ridge if self._target.incomplete else 0.0)
             self.work += als.work
         return als.network()
+
+
+def _stalled(errors: list[float], wanted: float, horizon: int) -> bool:
+    """Whether the squared `errors` fall slowly, and will not reach `wanted` in `horizon` sweeps."""
+    rse, span = errors[-1], min(len(errors) - 2, tuning.RATE_WINDOW)
+    rate = log(max(errors[-1 - span], rse) / rse) / span
+    near_exact = tuning.NEAR_EXACT_GAP * wanted < rse < tuning.NEAR_EXACT_RSE
+    slow = rate < (tuning.NEAR_EXACT_SLOW_RATE if near_exact else tuning.SLOW_RATE)
+    return rate < tuning.STALL_RATE or (slow and not 0 < log(rse / wanted) < rate * horizon)

@@ -9,15 +9,20 @@ import numpy as np
 
 from tnsearch.backend.device import CPU, Device, adjoint, as_type, device_of, host, permuter
 from tnsearch.backend.slabs import slabs
+from tnsearch.fitting import tuning
 from tnsearch.network import Array, Structure
 
 GRAM_FLOOR = 1e-6
 """Singular values down to this share of the norm can be read from a Gram matrix."""
+GRAM_ROUNDING = 1e-13
+"""A bound on the rounding in a Gram matrix's eigenvalues, as a share of its trace."""
+EIGH_FLOPS = 10
+"""Multiply-adds for the eigenvalues of a symmetric matrix, over the cube of its side."""
 
 
 @cache
 def lapack(name: str, dtype: np.dtype[Any]) -> Any:
-    """A bare LAPACK routine. On small matrices, the checks around one cost more than it does."""
+    """The bare LAPACK routine `name` for `dtype`. On small matrices, SciPy's checks cost more."""
     from scipy.linalg import get_lapack_funcs  # opening a result need not wait for SciPy
 
     return get_lapack_funcs(name, dtype=dtype)
@@ -26,9 +31,11 @@ def lapack(name: str, dtype: np.dtype[Any]) -> Any:
 def shifted_solver(
     device: Device, dtype: np.dtype[Any]
 ) -> Callable[[Array, Array, Any], Array | None]:
-    """Gives rows / (matrix + diag(shift)) by Cholesky, or None unless that is positive definite.
+    """A Cholesky solver for `dtype` on `device`, since the array API has none.
 
-    The array API has no such routine, so each library's own is used.
+    Returns:
+        A function of `rows` (m, n), `matrix` (n, n) and `shift`, a number or (n,). It gives
+        rows @ inv(matrix + diag(shift)), or None unless that matrix is positive definite.
     """
     posv, xp = lapack("posv", dtype), device.xp
 
@@ -47,14 +54,17 @@ def shifted_solver(
 
 
 def unfold(tensor: Array, axes: list[int]) -> Array:
-    """The matrix whose rows run over `axes`, and whose columns over the others."""
+    """`tensor` as the matrix whose rows run over `axes`, and whose columns over the others."""
     others = [axis for axis in range(tensor.ndim) if axis not in axes]
     moved = permuter(device_of(tensor))(tensor, (*axes, *others))
     return moved.reshape(prod([tensor.shape[a] for a in axes]), -1)
 
 
 def gram(tensor: Array, axes: list[int], dtype: np.dtype[Any] | None = None) -> Array:
-    """The Gram matrix of an unfolding's rows. Slabs are multiplied in `dtype`, added in double."""
+    """U @ U^H in NumPy, for U = `unfold(tensor, axes)`.
+
+    Slabs are multiplied in `dtype`, by default the tensor's, and added in double precision.
+    """
     total: Any = 0
     for key in slabs(tensor.shape, [a for a in range(tensor.ndim) if a not in axes]):
         rows = unfold(tensor[key] if dtype is None else as_type(tensor[key], dtype), axes)
@@ -63,26 +73,31 @@ def gram(tensor: Array, axes: list[int], dtype: np.dtype[Any] | None = None) -> 
 
 
 def in_double(array: Array) -> Array:
+    """`array` in double precision, copied only if it is not."""
     return array.astype(np.promote_types(array.dtype, np.float64), copy=False)
 
 
 def cheap_gram(tensor: Array, modes: list[int]) -> Array | None:
-    """`gram`, unless it and its eigenvalues take more than about a tenth of a second."""
+    """`gram(tensor, modes)`, or None if it and its eigenvalues would take too long."""
     rows = prod([tensor.shape[mode] for mode in modes])
-    return gram(tensor, modes) if rows * (tensor.size + 10 * rows**2) <= 3e9 else None
+    flops = rows * (tensor.size + EIGH_FLOPS * rows**2)
+    return gram(tensor, modes) if flops <= tuning.GRAM_MAX_FLOPS else None
 
 
 def tails(energies: Array) -> Array:
-    """From squared singular values, largest first: the squared error at rank 0, 1, ..., all."""
+    """From n squared singular values, `energies`, largest first: the squared error at rank 0..n."""
     left = np.zeros(len(energies) + 1)
     left[-2::-1] = energies[::-1].cumsum()
     return left
 
 
 def split(matrix: Array, rank: int, tol: float = 0.0) -> tuple[Array, Array]:
-    """Factors Q and R of the best approximation with at most this rank. Q is orthonormal.
+    """The best approximation of `matrix`, (m, n), with at most this `rank`.
 
-    The rank is lowered further while the error stays within `tol`.
+    The rank is lowered further while the absolute error stays within `tol`.
+
+    Returns:
+        Its factors: (m, r) with orthonormal columns, and (r, n).
     """
     rows, columns = matrix.shape
     if rows > columns:
@@ -101,7 +116,7 @@ def split(matrix: Array, rank: int, tol: float = 0.0) -> tuple[Array, Array]:
 
 
 def arrange(array: Array, labels: list[int], structure: Structure, core: int) -> Array:
-    """`array`, whose axes have these labels, laid out as that core. Axes of size 1 may differ."""
+    """`array`, whose axes have `labels`, as a `core` of `structure`. Axes of size 1 may differ."""
     wanted = [labels.index(name) for name in structure.labels[core] if name in labels]
     spare = [axis for axis in range(array.ndim) if axis not in wanted]
     return np.array(array.transpose(wanted + spare), order="C").reshape(structure.core_shapes[core])

@@ -13,21 +13,31 @@ from tnsearch.network.topology import walk
 
 
 class Cutter(Protocol):
-    def __call__(self, data: Array, axes: list[int], cap: int, /) -> tuple[Array, Array] | None:
-        """A basis of at most `cap` columns for an unfolding, and the coefficients in it.
+    """Truncates one unfolding of a tensor."""
 
-        None if the unfolding is best left whole.
+    def __call__(self, data: Array, axes: list[int], cap: int, /) -> tuple[Array, Array] | None:
+        """Factor the unfolding of `data` with `axes` as rows, at a rank of at most `cap`.
+
+        Returns:
+            An orthonormal basis, (rows, rank), and the coefficients in it, which reshape to
+            (rank, *other axes); or None if the unfolding is best left whole.
         """
 
 
-def evenly(structure: Structure, tol: float) -> Cutter:
-    """Cuts that share the error alike."""
+def even_cutter(structure: Structure, tol: float) -> Cutter:
+    """Exact SVDs, among which the bonds of `structure` share the error `tol` evenly."""
     each = tol / max(1, len(structure.modes) - 1) ** 0.5
     return lambda data, axes, cap: split(unfold(data, axes), cap, each)
 
 
 def tree_svd(data: Array, structure: Structure, cut: Cutter, check: Callable[[], None]) -> Network:
-    """Decompose along a structure without loops, whose ranks are caps."""
+    """The network that truncated SVDs make of `data`, a tensor on any device.
+
+    Args:
+        structure: A structure without loops, whose ranks are caps.
+        cut: Truncates each bond.
+        check: Called before each cut.
+    """
     order, count = structure.order, len(structure.modes)
     root = max(range(count), key=lambda v: (len(structure.bonds[v]), v))
     bond_of = {edge: k for k, edge in enumerate(structure.edges)}

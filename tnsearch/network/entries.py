@@ -2,52 +2,66 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from tnsearch.backend.device import Array
 from tnsearch.network.network import Network
-from tnsearch.network.pairing import pairing
+from tnsearch.network.pairing import Halves, bottom_up, pairing, reduce_tree
 from tnsearch.network.structure import Structure
 
-_WORKSPACE = 1 << 22  # entries that the intermediates of one batch may hold
-
-Stack = tuple[Array, list[int]]
-"""An array whose axis 0 counts entries (or has size 1), and the bond of each other axis."""
+_WORKSPACE = 1 << 22
+"""Entries that the intermediates of one batch may hold. More saves calls, and misses the cache."""
 
 
-def bond_pairing(structure: Structure) -> dict[int, tuple[int, int]]:
-    """The pairing for contracting the bonds of one entry."""
+class Stack(NamedTuple):
+    """One small tensor for each of many entries.
+
+    Attributes:
+        array: Axis 0 counts the entries, or has size 1 if they all share the tensor.
+        labels: A label for each other axis.
+    """
+
+    array: Array
+    labels: tuple[int, ...]
+
+    def grouped(self, *groups: Sequence[int]) -> Array:
+        """The array with one axis for each of these `groups` of labels, after axis 0."""
+        axes = [[1 + self.labels.index(name) for name in group] for group in groups]
+        sizes = [prod([self.array.shape[axis] for axis in group]) for group in axes]
+        return self.array.transpose(0, *chain(*axes)).reshape(len(self.array), *sizes)
+
+
+def bond_pairing(structure: Structure) -> Halves:
+    """The tree for contracting the bonds of one entry of `structure`."""
     return pairing(replace(structure, shape=(1,) * structure.order))
 
 
 def capacity(structure: Structure, cores: int) -> int:
-    """The product of the ranks of the bonds that leave a set of cores, given as a bit mask."""
+    """The product of the ranks of the bonds of `structure` that leave `cores`, a bit mask."""
     bonds = zip(structure.edges, structure.ranks, strict=True)
     return prod(rank for (u, v), rank in bonds if (cores >> u ^ cores >> v) & 1)
 
 
 def values_at(network: Network, located: Sequence[Array] | Array) -> Array:
-    """The values at coordinates, one row per mode, in batches of stacked matrix products."""
+    """The values of `network`, (entries,), at the coordinates `located`, (order, entries)."""
     structure = network.structure
     halves = bond_pairing(structure)
-    nodes = {*halves, *[1 << v for v in range(len(network.cores))]}
-    step = max(1, _WORKSPACE // sum(capacity(structure, cores) for cores in nodes))
+    step = max(1, _WORKSPACE // sum(capacity(structure, node) for node in bottom_up(halves)))
     batches = []
     for start in range(0, len(located[0]), step):
-        terms = {}
-        for v, modes in enumerate(structure.modes):
-            where = tuple(located[mode][start : start + step] for mode in modes)
-            terms[1 << v] = network.cores[v][where or None], list(structure.bonds[v])
-        for cores, (a, b) in sorted(halves.items()):
-            terms[cores] = join(terms.pop(a), terms.pop(b))
-        batches.append(terms[max(terms)][0])
+        where = [index[start : start + step] for index in located]
+        cores = zip(network.cores, structure.modes, structure.bonds, strict=True)
+        leaves = (Stack(c[tuple(where[m] for m in ms) or None], bonds) for c, ms, bonds in cores)
+        batches.append(reduce_tree(halves, leaves, join).array)
     return np.concatenate(batches)
 
 
 def join(one: Stack, other: Stack) -> Stack:
-    """Contract two stacks over their shared bonds."""
+    """Contract the stacks `one` and `other` over their shared labels, entry by entry."""
     (a, left), (b, right) = one, other
     shared = [bond for bond in left if bond in right]
     rows = [bond for bond in left if bond not in shared]
@@ -62,4 +76,5 @@ def join(one: Stack, other: Stack) -> Stack:
         out = first.reshape(-1, inner) @ second[0]
     else:
         out = first @ second
-    return out.reshape(-1, *a.shape[1 : 1 + len(rows)], *b.shape[1 + len(shared) :]), rows + columns
+    out = out.reshape(-1, *a.shape[1 : 1 + len(rows)], *b.shape[1 + len(shared) :])
+    return Stack(out, (*rows, *columns))

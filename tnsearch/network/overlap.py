@@ -6,39 +6,45 @@ from math import prod
 
 from tnsearch.backend.device import Array
 from tnsearch.network.network import Network, evaluate
-from tnsearch.network.pairing import pairing
+from tnsearch.network.pairing import Halves, pairing, reduce_tree
 from tnsearch.network.plan import Plan, Term
 from tnsearch.network.structure import Edge, Structure
 from tnsearch.network.topology import walk
 
 MAX_GRAM_WORK = 0.05
+"""Nominal seconds that one Gram matrix may take. More bounds more cuts, and is slower."""
+MAX_GRAM_ROWS = 1024
+"""Its most rows. More bounds more cuts, at a cubic cost for the eigenvalues."""
 
 
 @lru_cache(maxsize=64)
-def sites(guest: Structure, host: Structure) -> tuple[list[int], dict[int, tuple[int, int]]]:
-    """Lay one structure over another.
+def overlay(other: Structure, base: Structure) -> tuple[list[int], Halves]:
+    """Assign each core of `other` to the core of `base` that holds its first mode.
 
-    Returns the guest's cores at each of the host's, as bit masks, and a pairing of the host's
-    cores that is cheap for the bonds of both.
+    Returns:
+        For each core of `base`, those assigned to it, as a bit mask; and a tree over the cores of
+        `base` that is cheap for the bonds of both.
     """
-    holder = {mode: v for v, modes in enumerate(host.modes) for mode in modes}
-    home = {i: holder[modes[0]] for i, modes in enumerate(guest.modes) if modes}
+    holder = {mode: v for v, modes in enumerate(base.modes) for mode in modes}
+    home = {i: holder[modes[0]] for i, modes in enumerate(other.modes) if modes}
     for root in list(home):  # an internal core goes with a neighbour
-        for parent, child in walk(len(guest.modes), guest.edges, root):
+        for parent, child in walk(len(other.modes), other.edges, root):
             home.setdefault(child, home[parent])
-    homes = [home.get(i, 0) for i in range(len(guest.modes))]
-    links = [*zip(host.edges, host.ranks, strict=True)]
-    links += [((homes[u], homes[v]), r) for (u, v), r in zip(guest.edges, guest.ranks, strict=True)]
+    homes = [home.get(i, 0) for i in range(len(other.modes))]
+    links = [*zip(base.edges, base.ranks, strict=True)]
+    links += [((homes[u], homes[v]), r) for (u, v), r in zip(other.edges, other.ranks, strict=True)]
     links += [
-        ((homes[i], holder[m]), guest.shape[m]) for i, ms in enumerate(guest.modes) for m in ms
+        ((homes[i], holder[m]), other.shape[m]) for i, ms in enumerate(other.modes) for m in ms
     ]
     ranks: dict[Edge, int] = {}
     for (u, v), rank in links:
         if u != v:
             ranks[min(u, v), max(u, v)] = ranks.get((min(u, v), max(u, v)), 1) * rank
-    both = Structure((), ((),) * len(host.modes), tuple(ranks), tuple(ranks.values()))
-    guests = [sum(1 << i for i, at in enumerate(homes) if at == v) for v in range(len(host.modes))]
-    return guests, pairing(both)
+    both = Structure((), ((),) * len(base.modes), tuple(ranks), tuple(ranks.values()))
+    assigned = [
+        sum(1 << i for i, at in enumerate(homes) if at == v) for v in range(len(base.modes))
+    ]
+    return assigned, pairing(both)
 
 
 def _compile(bra: Structure, ket: Structure, kept: Sequence[int]) -> tuple[Plan, Term, list[int]]:
@@ -50,27 +56,26 @@ def _compile(bra: Structure, ket: Structure, kept: Sequence[int]) -> tuple[Plan,
         plan.term([n + shift if n >= bra.order or n in kept else n for n in labels])
         for labels in bra.labels
     ]
-    guests, halves = sites(bra, ket)
-    terms = {
-        1 << v: [term, *[other for i, other in enumerate(bras) if guests[v] >> i & 1]]
+    assigned, halves = overlay(bra, ket)
+    leaves = [
+        [term, *[other for i, other in enumerate(bras) if assigned[v] >> i & 1]]
         for v, term in enumerate(kets)
-    }
-    for node, (a, b) in sorted(halves.items()):
-        terms[node] = plan.parts(terms[a] + terms[b])
-    return plan, plan.contract(terms[max(terms)]), [*kept, *[mode + shift for mode in kept]]
+    ]
+    whole = plan.contract(reduce_tree(halves, leaves, lambda a, b: plan.parts(a + b)))
+    return plan, whole, [*kept, *[mode + shift for mode in kept]]
 
 
 def inner(bra: Network, ket: Network) -> complex:
-    """The sum over all entries of conj(bra) * ket."""
+    """The sum over all entries of conj(`bra`) * `ket`, two networks of one shape."""
     plan, result, _ = _compile(bra.structure, ket.structure, ())
     return complex(evaluate(plan, [*ket.cores, *[core.conj() for core in bra.cores]], result, ()))
 
 
 def reduced_gram(network: Network, modes: Sequence[int]) -> Array | None:
-    """The Gram matrix of the unfolding with these modes as rows, unless it is too costly."""
+    """The Gram matrix of the unfolding of `network` with `modes` as rows; None if too costly."""
     rows = prod(network.structure.shape[mode] for mode in modes)
     plan, result, labels = _compile(network.structure, network.structure, modes)
-    if rows > 1024 or plan.work(network.cores[0].dtype) > MAX_GRAM_WORK:
+    if rows > MAX_GRAM_ROWS or plan.work(network.cores[0].dtype) > MAX_GRAM_WORK:
         return None
     cores = [*network.cores, *[core.conj() for core in network.cores]]
     return evaluate(plan, cores, result, labels).reshape(rows, rows)

@@ -1,18 +1,65 @@
-"""The order in which a structure's cores are paired up, for contraction and for ALS."""
+"""Binary contraction trees over a structure's cores: choosing one, and traversing it."""
 
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import combinations
+from itertools import chain, combinations
 from math import isqrt, prod
+from typing import TypeVar
 
 from tnsearch.network.structure import Structure
 
+T = TypeVar("T")
+
+Halves = dict[int, tuple[int, int]]
+"""A binary tree over the cores. A node is a set of cores as a bit mask, and maps to its halves."""
+
+_MOVE = 16
+"""The multiply-adds that moving one entry is worth. More prefers small intermediates to flops."""
+
+
+def bottom_up(halves: Halves) -> list[int]:
+    """Every node of the tree `halves`, leaves included, after its own halves. The root is last."""
+    return sorted({1, *halves, *chain(*halves.values())})
+
+
+def reduce_tree(halves: Halves, leaves: Iterable[T], join: Callable[[T, T], T]) -> T:
+    """Combine `leaves`, one for each core, by `join` along the tree `halves`."""
+    values = {1 << v: leaf for v, leaf in enumerate(leaves)}
+    for node, (a, b) in sorted(halves.items()):
+        values[node] = join(values.pop(a), values.pop(b))
+    return values.popitem()[1]
+
+
+def sweep_tree(
+    halves: Halves,
+    environment: T,
+    absorb: Callable[[T, int], T],
+    update: Callable[[T, int], None],
+    refresh: Callable[[int], None],
+    node: int | None = None,
+) -> None:
+    """One ALS sweep: visit each core with the contraction of all the others, its environment.
+
+    Args:
+        halves: The tree.
+        environment: That of `node`.
+        absorb: Takes a node's environment and one of its halves, and returns the other half's.
+        update: Takes a leaf's environment and the leaf, and solves for its core.
+        refresh: Takes a node whose cores have all been updated, to contract them anew.
+        node: The cores to sweep; all by default.
+    """
+    node = node or max(halves, default=1)
+    if node in halves:
+        for near, far in (halves[node], halves[node][::-1]):
+            sweep_tree(halves, absorb(environment, far), absorb, update, refresh, near)
+    else:
+        update(environment, node)
+    refresh(node)
+
 
 @lru_cache(maxsize=64)
-def pairing(structure: Structure) -> dict[int, tuple[int, int]]:
-    """A cheap binary tree over the cores, found greedily and improved by rotations.
-
-    Sets of cores are bit masks. The result maps each set of two or more to its two halves.
-    """
+def pairing(structure: Structure) -> Halves:
+    """A cheap binary tree over the cores of `structure`: greedy, then improved by rotations."""
     count = len(structure.modes)
     entries = {1 << v: prod([structure.shape[m] for m in structure.modes[v]]) for v in range(count)}
     cut = {1 << v: prod([structure.ranks[k] for k in structure.bonds[v]]) for v in range(count)}
@@ -27,16 +74,16 @@ def pairing(structure: Structure) -> dict[int, tuple[int, int]]:
             entries[both] = entries[a] * entries[b]
             cut[both] = prod([rank for ends, rank in bonds if 0 != ends & both != ends])
         shared = isqrt(cut[a] * cut[b] // cut[both])
-        total = entries[both] * cut[both] * (shared + 16) * (3 if both + 1 < 1 << count else 2)
+        total = entries[both] * cut[both] * (shared + _MOVE) * (3 if both + 1 < 1 << count else 2)
         for near, far in ((a, b), (b, a)):
             kept, passed = cut[near] // shared, cut[far] // shared
-            total += 16 * entries[far] * cut[far]
+            total += _MOVE * entries[far] * cut[far]
             if passed > 1:
                 through = min(passed * shared, entries[far] * (passed + shared))
-                total += kept * kept * shared * (passed * through + 16 * shared)
+                total += kept * kept * shared * (passed * through + _MOVE * shared)
         return total
 
-    halves: dict[int, tuple[int, int]] = {}
+    halves: Halves = {}
     tops = list(entries)
     joined = {(1 << u, 1 << v): cost(1 << u, 1 << v) for u, v in structure.edges}
     while len(tops) > 1:

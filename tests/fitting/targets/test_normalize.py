@@ -22,5 +22,5 @@ def test_no_slice_loses_its_last_entry():
     targets = [normalize(entries(known), None, seed).target for seed in (0, 1)]
     for target in targets:
         assert target.held == 15
-        assert all(len(set(mode)) == 60 for mode in target.coordinates[:, : target.fitted])
+        assert all(len(set(mode)) == 60 for mode in target.coordinates[:, : target.fitted_entries])
     assert set(targets[0].values[-15:]) != set(targets[1].values[-15:])

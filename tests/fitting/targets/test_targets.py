@@ -9,10 +9,11 @@ from tnsearch.fitting.entrywise import EntrywiseAls
 from tnsearch.fitting.gauge import balance
 from tnsearch.fitting.inherit import random_network
 from tnsearch.fitting.multistart import refit
-from tnsearch.fitting.solve import HOT, Effort, Solver
+from tnsearch.fitting.solve import Effort, Solver
 from tnsearch.fitting.svd import gram
 from tnsearch.fitting.targets.factored import FactoredTarget
 from tnsearch.fitting.targets.masked import MaskedTarget
+from tnsearch.fitting.tuning import INITIAL_RIDGE
 from tnsearch.network.entries import values_at
 
 REAL = np.dtype(float)
@@ -84,10 +85,10 @@ def test_held_out_entries_do_not_steer_a_sweep():
 def test_a_ring_is_completed_and_refitted():
     x, structure = planted("ring", 8, seed=0, ranks=(2, 2))
     target, rng = some_entries(x, 0.3, held=200), np.random.default_rng(1)
-    solver = Solver(target, structure, Effort(30, HOT, 1e-7, 1e-7, shrink=0.5))
+    solver = Solver(target, structure, Effort(30, INITIAL_RIDGE, 1e-7, 1e-7, shrink=0.5))
     fits = [solver.fit(random_network(structure, REAL, rng), nothing) for _ in range(3)]
-    network, error = min(fits, key=lambda fit: fit[1])
-    model = reference(refit(target, network, 0.5, error, nothing))
+    best = min(fits, key=lambda fit: fit.error)
+    model = reference(refit(target, best.network, 0.5, best.error, nothing))
     assert np.linalg.norm(model / np.linalg.norm(model) - x / np.linalg.norm(x)) < 1e-5
 
 
@@ -96,3 +97,22 @@ def test_the_cost_of_a_sweep_follows_the_entries():
     few, many = (EntrywiseAls(structure, count, REAL) for count in (10**6, 10**7))
     assert many.work / few.work == pytest.approx(10, rel=0.1)
     assert many.peak < 100 * 10**7
+
+
+@quick
+@given(networks())
+def test_every_target_measures_a_norm_over_its_known_entries(network):
+    x = reference(network)
+    masked = some_entries(x, 0.5)
+    for target in (target_of(x), FactoredTarget(unit(network))):
+        assert target.norm_of(network) == pytest.approx(np.linalg.norm(x))
+    assert masked.norm_of(network) == pytest.approx(np.linalg.norm(x[tuple(masked.coordinates)]))
+
+
+def test_a_preconditioned_target_maps_its_exact_fit_back():
+    x, structure = planted("tt", 4, seed=0, ranks=(2, 2))
+    target = target_of(x)
+    changed, restore = target.preconditioned(np.random.default_rng(0))
+    network = changed.decompose(structure, 1e-12, 1e-12, nothing)
+    assert target.error(unit(network)) > 0.1
+    assert target.error(unit(restore(network))) < 1e-9

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from math import prod
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from tnsearch.backend.device import CPU, Device
 from tnsearch.fitting.inherit import random_network
 from tnsearch.network import Array, Network, Structure
+from tnsearch.network.overlap import inner
 
 Check = Callable[[], None]
 """Called between steps of a fit. It raises to abandon the fit."""
@@ -28,7 +30,8 @@ class Sweeper(Protocol):
     peak: int
     floor: float
 
-    def start(self, network: Network) -> None: ...
+    def start(self, network: Network) -> None:
+        """Take the cores of `network` as the starting point."""
 
     def sweep(self, relax: float = 1.0, ridge: float = 0.0) -> float:
         """Update every core once, and return the squared error.
@@ -37,32 +40,62 @@ class Sweeper(Protocol):
             relax: Each core moves this many times the way to its optimum. The error cannot rise
                 for values up to 2, and values near 2 cross flat valleys several times faster.
             ridge: Shrinks the cores, relative to the mean diagonal of each Gram matrix.
+
+        Raises:
+            LinAlgError: The fit diverged.
         """
 
-    def network(self) -> Network: ...
+    def network(self) -> Network:
+        """The current cores, as a network of the target."""
 
 
 @dataclass(frozen=True, eq=False)
 class Target(ABC):
     """A tensor, scaled so that what is known of it has norm 1, or is zero.
 
-    Its networks are NumPy arrays in double precision, wherever their sweeps run.
+    Its networks are NumPy arrays in double precision, wherever their sweeps run. Callers ask a
+    target what it can do, never what class it has.
+
+    Attributes:
+        device: Where its sweeps run.
     """
 
     device: Device = field(default=CPU, kw_only=True)
 
     @property
     @abstractmethod
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The size of each mode."""
 
     @property
     @abstractmethod
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The type of its networks' cores: float64 or complex128."""
 
     @property
     @abstractmethod
     def size(self) -> int:
         """The entries of a dense tensor that is about as costly to fit."""
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of its arrays, at least."""
+        return sum(getattr(getattr(self, f.name), "nbytes", 0) for f in fields(self))
+
+    @property
+    def fitted_entries(self) -> int:
+        """How many entries a fit sees."""
+        return prod(self.shape)
+
+    @property
+    def held_entries(self) -> int:
+        """How many known entries are kept from every fit, to measure its error."""
+        return 0
+
+    @property
+    def dense_data(self) -> Array | None:
+        """The stored array of shape `shape`, if there is one. A `large` one is not scaled."""
+        return None
 
     @property
     def incomplete(self) -> bool:
@@ -81,7 +114,17 @@ class Target(ABC):
 
     @property
     def sampled(self) -> bool:
-        """Whether the spectra come from submatrices in place of `gram`, and so prove nothing."""
+        """Whether spectra should come from `sampled_gram`, and so prove nothing."""
+        return False
+
+    @property
+    def decomposable(self) -> bool:
+        """Whether `decompose` is available."""
+        return False
+
+    @property
+    def preconditionable(self) -> bool:
+        """Whether `preconditioned` is cheap, and gives a different target."""
         return False
 
     @property
@@ -89,39 +132,77 @@ class Target(ABC):
         """The part of every network's error that compressing the target has caused."""
         return 0.0
 
+    @property
+    def resolution(self) -> float:
+        """The least error that `error` can tell from 0, if that is well above rounding; or 0."""
+        return 0.0
+
     @abstractmethod
     def sweeper(self, structure: Structure, coarse: bool) -> Sweeper:
-        """`coarse` allows single precision."""
+        """ALS for `structure` on this target. `coarse` allows single precision."""
 
     @abstractmethod
     def error(self, network: Network) -> float:
-        """The relative error by which a network is judged."""
+        """The relative error of `network`: on the held-out entries, if there are any."""
+
+    def norm_of(self, network: Network) -> float:
+        """The Frobenius norm of `network` over the entries that the target knows."""
+        return float(abs(inner(network, network)) ** 0.5)
 
     @abstractmethod
     def gram(self, modes: list[int]) -> Array | None:
-        """The Gram matrix of the unfolding with these modes as rows, unless it is too costly."""
+        """The Gram matrix of the unfolding with `modes` as rows, or None if it is too costly."""
+
+    def sampled_gram(self, modes: list[int]) -> tuple[Array | None, int]:
+        """Like `gram`, from a random submatrix of norm 1 where possible; and the entries used."""
+        return self.gram(modes), prod(self.shape)
+
+    def decompose(self, structure: Structure, tol: float, limit: float, check: Check) -> Network:
+        """A network from truncated SVDs. It gives up on a huge unfolding that has no low rank.
+
+        Args:
+            structure: A structure without loops, whose ranks are caps.
+            tol: The error to stay within, unless a cap binds.
+            limit: The error up to which a large tensor may discard noise.
+            check: Called between SVDs.
+
+        Raises:
+            NotImplementedError: The target is not `decomposable`.
+        """
+        raise NotImplementedError
 
     def compressed(self, tol: float) -> "Target":
-        """A smaller target on which a network's error is the same, at a loss of up to `tol`."""
+        """A smaller target for one job, or this one. It adds an error of up to `tol`.
+
+        Networks keep their shape, and their error on it is their error on this one.
+        """
+        return self
+
+    def condensed(self, tol: float) -> "Target":
+        """The target for a whole search for the error `tol`. A large one is compressed, once."""
+        return self
+
+    def preconditioned(
+        self, rng: np.random.Generator
+    ) -> tuple["Target", Callable[[Network], Network]]:
+        """A target with the same exact structures but other local minima, drawn by `rng`.
+
+        Also returns the function that takes its networks back to this target, up to scale.
+        """
+        return self, lambda network: network
+
+    def without_holdout(self) -> "Target":
+        """The target whose fits see the held-out entries too."""
         return self
 
     def bare(self) -> "Target":
         """A copy without its caches, to send to a worker."""
         return replace(self)
 
-    @property
-    def nbytes(self) -> int:
-        """The bytes of its arrays, at least."""
-        return sum(getattr(getattr(self, f.name), "nbytes", 0) for f in fields(self))
-
     def random_start(self, structure: Structure, rng: np.random.Generator) -> Network:
+        """Cores for `structure`, drawn by `rng`, to start a fit from."""
         return random_network(structure, self.dtype, rng)
 
-    def caps(self, structure: Structure) -> Structure:
-        """The structure, with ranks no higher than this target can make use of."""
+    def capped(self, structure: Structure) -> Structure:
+        """`structure`, with ranks no higher than this target can make use of."""
         return structure.usable()
-
-
-def cast(network: Network, dtype: np.dtype[Any]) -> Network:
-    cores = tuple(core.astype(dtype, copy=False) for core in network.cores)
-    return Network(network.structure, cores)

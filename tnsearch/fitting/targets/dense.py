@@ -1,8 +1,9 @@
 """A dense tensor as a target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import floor, log2
+from math import floor, log2, prod
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,21 @@ import numpy as np
 from tnsearch.backend.cost import COPY
 from tnsearch.backend.device import CPU, as_type, norm, permuter, single
 from tnsearch.backend.slabs import LARGE, slabs
+from tnsearch.fitting import tuning
 from tnsearch.fitting.als import DenseAls
 from tnsearch.fitting.gauge import along, balance
+from tnsearch.fitting.precondition import precondition
 from tnsearch.fitting.randomized_svd import StreamedCutter
-from tnsearch.fitting.sample import in_one_block
-from tnsearch.fitting.svd import cheap_gram
-from tnsearch.fitting.targets.base import Check, Sweeper, Target, cast
-from tnsearch.fitting.tree import evenly, tree_svd
-from tnsearch.fitting.tucker import streamed_modes, whole_modes
+from tnsearch.fitting.sample import in_one_block, submatrix
+from tnsearch.fitting.svd import GRAM_FLOOR, cheap_gram, gram, in_double
+from tnsearch.fitting.targets.base import Check, Sweeper, Target
+from tnsearch.fitting.tree import even_cutter, tree_svd
+from tnsearch.fitting.tucker import CountingCutter, GramCutter, long_modes, tucker
 from tnsearch.network import Array, Network, Structure
 from tnsearch.network.residual import residual_norm
 
-REFILL = 4
-"""Sweeps between updates of the padding."""
+_REFILL_COPIES = 3
+"""The cost model's copies of each entry for updating the padding, beside a third of a sweep."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,20 @@ class DenseTarget(Target):
 
     @property
     def sampled(self) -> bool:
-        return self.large or (self.size > 1 << 18 and self.data.ndim >= 10)
+        many_cuts = self.data.ndim >= tuning.SAMPLED_MIN_ORDER
+        return self.large or (many_cuts and self.size > tuning.SAMPLED_MIN_SIZE)
+
+    @property
+    def dense_data(self) -> Array | None:
+        return None if self.bases else self.data
+
+    @property
+    def decomposable(self) -> bool:
+        return True
+
+    @property
+    def preconditionable(self) -> bool:
+        return not self.large
 
     @property
     def least_error(self) -> float:
@@ -107,53 +123,61 @@ class DenseTarget(Target):
         return {}
 
     def compressed(self, tol: float) -> "DenseTarget":
-        """A much smaller target, if a Tucker compression within `tol` gives one; or this one.
+        """By Tucker compression. Networks fitted to it stay within its bases.
 
-        Networks fitted to it stay within its bases, so their error is known exactly.
+        `tol` is rounded down to a power of √2, so that jobs can share a cached compression.
         """
-        if tol < 1e-4 or self.final or self.size < 100_000:
+        if tol < tuning.TUCKER_MIN_TOL or self.final or self.size < tuning.TUCKER_MIN_SIZE:
             return self
         level = floor(2 * log2(tol))
         if level not in self._compressed:
-            if len(self._compressed) > (0 if self.large else 2):
+            if len(self._compressed) >= (1 if self.large else tuning.TUCKER_CACHED):
                 self._compressed.clear()
             self._compressed[level] = self._tucker(2.0 ** (level / 2)) or self
         return self._compressed[level]
 
     def condensed(self, tol: float) -> "DenseTarget":
-        """The target of a search for the error `tol`. A large one is compressed now, and once.
-
-        Compression is by Gram matrices, which cannot resolve an error far below 1e-6.
-        """
-        if not self.large or tol < 1e-6:
+        if not self.large or tol < GRAM_FLOOR:
             return self
-        return replace(self._tucker(tol / 3) or self, final=True)
+        return replace(self._tucker(tol / tuning.CONDENSE_DIVISOR) or self, final=True)
 
     def _tucker(self, tol: float) -> "DenseTarget | None":
         if self.observed is not None:
             return None
+        limit = tuning.TUCKER_NOISE_FACTOR * tol
+        cut: CountingCutter
         if self._streamed:
-            found = streamed_modes(self._resident, self.scale, tol)
+            modes = long_modes(self.data.shape)
+            cut = StreamedCutter(self.scale, tol, limit, len(modes), lambda: None)
         else:
-            found = whole_modes(self.data, tol)
-        return found and DenseTarget(found[0], None, *found[1:], final=True, device=self.device)
+            modes = long_modes(self.data.shape, tuning.TUCKER_MAX_MODE)
+            cut = GramCutter(self.data, tol, len(modes))
+        if (found := tucker(self._resident, self.scale, modes, cut, limit)) is None:
+            return None
+        core, bases, lost = found
+        return DenseTarget(core, bases=bases, lost=lost, final=True, device=self.device)
+
+    def preconditioned(
+        self, rng: np.random.Generator
+    ) -> tuple[Target, Callable[[Network], Network]]:
+        data, back = precondition(self.data, rng)
+        return replace(self, data=data), lambda n: self.expand(transformed(self.project(n), back))
 
     def reshaped(self, structure: Structure) -> Structure:
-        """The structure with the shape of `data`."""
+        """`structure` with the shape of `data`."""
         return replace(structure, shape=self.data.shape) if self.bases else structure
 
     def project(self, network: Network) -> Network:
-        """A network of the whole tensor, as one of `data`."""
+        """`network`, of the whole tensor, as one of `data`."""
         if network.structure.shape == self.data.shape:
             return network
         return transformed(network, {mode: basis.conj().T for mode, basis in self.bases.items()})
 
     def expand(self, network: Network) -> Network:
-        """A network of `data`, as one of the whole tensor."""
+        """`network`, of `data`, as one of the whole tensor."""
         return transformed(network, self.bases) if self.bases else network
 
     def error(self, network: Network) -> float:
-        """The relative error of a network, from its residual."""
         network = self.project(network)
         if self._streamed:
             missed = residual_norm(network, self._resident, self._observed, self.scale, self.large)
@@ -164,13 +188,22 @@ class DenseTarget(Target):
         return float(np.hypot(missed, self.least_error))
 
     def sweeper(self, structure: Structure, coarse: bool) -> Sweeper:
-        return _Sweeper(self, self.reshaped(structure), coarse and self.size > 20_000)
+        return _Sweeper(
+            self, self.reshaped(structure), coarse and self.size > tuning.SINGLE_PRECISION_SIZE
+        )
 
     def gram(self, modes: list[int]) -> Array | None:
         return cheap_gram(self.data, modes)
 
+    def sampled_gram(self, modes: list[int]) -> tuple[Array, int]:
+        rows = in_double(submatrix(self.data, modes))
+        return gram(rows / (norm(rows) or 1.0), [0]), rows.size
+
+    def norm_of(self, network: Network) -> float:
+        return super().norm_of(network) if prod(self.shape) >= LARGE else norm(network.contract())
+
     def laid_out(self, modes: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        """The tensor on the device, flat, with its modes in this order. It may be a view."""
+        """The tensor in `dtype` on the device, flat, in the order `modes`. It may be a view."""
         if not self._streamed:
             return (self.data if dtype == self.dtype else self._single).transpose(modes).ravel()
         data, xp = self._resident, self.device.xp
@@ -182,17 +215,12 @@ class DenseTarget(Target):
         return out.reshape(-1)
 
     def decompose(self, structure: Structure, tol: float, limit: float, check: Check) -> Network:
-        """SVDs along a structure without loops, whose ranks are caps.
-
-        The error is within `tol` unless one of them binds. A large tensor may shed noise up to the
-        error `limit`, and gives up on a vast unfolding that has no low rank.
-        """
         structure = self.reshaped(structure)
         if not self._streamed:
-            return self.expand(tree_svd(self.data, structure, evenly(structure, tol), check))
+            return self.expand(tree_svd(self.data, structure, even_cutter(structure, tol), check))
         limit = max(limit**2 - self.lost, 0.0) ** 0.5
         cut = StreamedCutter(self.scale, tol, limit, len(structure.modes) - 1, check)
-        network = cast(tree_svd(self._resident, structure, cut, check), self.dtype)
+        network = tree_svd(self._resident, structure, cut, check).astype(self.dtype)
         return self.expand(Network(network.structure, balance(list(network.cores), 1 / self.scale)))
 
 
@@ -204,7 +232,9 @@ class _Sweeper:
         self._als = als = DenseAls(structure, self._dtype, target.device)
         self.work, self.peak, self.floor = als.work, als.peak, als.floor
         if target.observed is not None:
-            self.work += (als.work / 3 + 3 * COPY * target.size) / REFILL
+            self.work += (
+                als.work / 3 + _REFILL_COPIES * COPY * target.size
+            ) / tuning.PADDING_SWEEPS
 
     def start(self, network: Network) -> None:
         target, modes = self._target, self._als.modes
@@ -218,23 +248,23 @@ class _Sweeper:
 
     def _refill(self) -> None:
         model, data, padding = self._als.model(), self._data, self._padding
-        if norm(model - data) < 0.7:  # random cores have nothing to say yet
+        if norm(model - data) < tuning.PADDING_MAX_ERROR:
             self._offset += norm(model[padding]) ** 2 - norm(data[padding]) ** 2
             data[padding] = model[padding]
-            self._als.aim(data)
+            self._als.set_data(data)
 
     def sweep(self, relax: float = 1.0, ridge: float = 0.0) -> float:
         self._sweeps += 1
-        if self._target.observed is not None and self._sweeps % REFILL == 0:
+        if self._target.observed is not None and self._sweeps % tuning.PADDING_SWEEPS == 0:
             self._refill()
         return self._als.sweep(relax, ridge) + self._offset + self._target.lost
 
     def network(self) -> Network:
-        return self._target.expand(cast(self._als.network(), self._target.dtype))
+        return self._target.expand(self._als.network().astype(self._target.dtype))
 
 
 def transformed(network: Network, matrices: dict[int, Array]) -> Network:
-    """The network with a matrix applied to some of its modes."""
+    """`network` with `matrices[mode]`, (new size, old size), applied to each such mode."""
     structure, cores = network.structure, list(network.cores)
     for v, modes in enumerate(structure.modes):
         for axis, mode in enumerate(modes):

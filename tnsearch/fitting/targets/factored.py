@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from tnsearch.backend.device import Device
+from tnsearch.data.factored import RESOLUTION
+from tnsearch.fitting import tuning
 from tnsearch.fitting.als import Als
 from tnsearch.fitting.targets.base import Sweeper, Target
 from tnsearch.network import Array, Network, Structure
 from tnsearch.network.entries import capacity
-from tnsearch.network.overlap import inner, reduced_gram, sites
+from tnsearch.network.overlap import inner, overlay, reduced_gram
 from tnsearch.network.plan import Term
 from tnsearch.network.topology import walk
 
@@ -23,7 +25,11 @@ def _energy(target: Network) -> float:
 
 @dataclass(frozen=True, eq=False)
 class FactoredTarget(Target):
-    """Errors come from inner products, so they are good to about 1e-7."""
+    """A tensor given as a network. Errors come from inner products, which limits their resolution.
+
+    Attributes:
+        network: The tensor, of norm 1 or zero, in double precision.
+    """
 
     network: Network
 
@@ -37,7 +43,12 @@ class FactoredTarget(Target):
 
     @property
     def size(self) -> int:
-        return min(prod(self.shape), 65_536 + 100 * self.network.params)
+        extra = tuning.FACTORED_SIZE_PER_PARAM * self.network.params
+        return min(prod(self.shape), tuning.FACTORED_BASE_SIZE + extra)
+
+    @property
+    def resolution(self) -> float:
+        return RESOLUTION
 
     def sweeper(self, structure: Structure, coarse: bool) -> Sweeper:
         return _OverlapAls(self.network, structure, self.device)
@@ -50,23 +61,23 @@ class FactoredTarget(Target):
     def gram(self, modes: list[int]) -> Array | None:
         return reduced_gram(self.network, modes)
 
-    def caps(self, structure: Structure) -> Structure:
+    def capped(self, structure: Structure) -> Structure:
         """On a tree: no bond needs more than the target's bonds between its two sides."""
-        count, hosts = len(structure.modes), sites(self.network.structure, structure)[0]
+        count, assigned = len(structure.modes), overlay(self.network.structure, structure)[0]
         live = [e for e, rank in zip(structure.edges, structure.ranks, strict=True) if rank > 1]
         ranks = []
         for edge, rank in zip(structure.edges, structure.ranks, strict=True):
             side = [edge[0], *[v for _, v in walk(count, set(live) - {edge}, edge[0])]]
-            theirs = sum(hosts[v] for v in side)
-            ranks.append(min(rank, 256, capacity(self.network.structure, theirs)))
+            needed = capacity(self.network.structure, sum(assigned[v] for v in side))
+            ranks.append(min(rank, tuning.FACTORED_MAX_RANK, needed))
         return structure.with_ranks(ranks).usable()
 
 
 class _OverlapAls(Als):
-    """Each of the target's cores travels with the core that holds its mode."""
+    """ALS in which each of the target's cores is contracted with the core that holds its mode."""
 
     def __init__(self, target: Network, structure: Structure, device: Device) -> None:
-        hosts, halves = sites(target.structure, structure)
+        assigned, halves = overlay(target.structure, structure)
         super().__init__(structure, target.cores[0].dtype, halves, device)
         self._target, plan, order = target, self._plan, structure.order
         offset = 2 * self._shift
@@ -74,29 +85,29 @@ class _OverlapAls(Als):
         terms = [
             plan.term([n if n < order else n + offset for n in names]) for names in target.labels
         ]
-        self._guests = {
-            1 << v: [term for i, term in enumerate(terms) if guests >> i & 1]
-            for v, guests in enumerate(hosts)
+        self._target_cores = {
+            1 << v: [term for i, term in enumerate(terms) if cores >> i & 1]
+            for v, cores in enumerate(assigned)
         }
         self._overlaps: dict[int, list[Term]] = {}
         self._compile([])
-        self.floor = -1.0  # nothing would be more accurate
+        self.floor = -1.0  # `error` is no more accurate than a sweep's own
 
     def start(self, network: Network) -> None:
         self._load(network, *[core.conj() for core in self._target.cores])
         self._energy = _energy(self._target)
 
-    def _raise(self, node: int) -> None:
+    def _contract_inside(self, node: int) -> None:
         if node in self._halves:
             a, b = self._halves[node]
-            self._layers[node] = self._plan.parts(self._layers[a] + self._layers[b])
+            self._grams[node] = self._plan.parts(self._grams[a] + self._grams[b])
             self._overlaps[node] = self._plan.parts(self._overlaps[a] + self._overlaps[b])
         else:
-            self._layers[node] = self._doubled(self._kets[node])
-            self._overlaps[node] = [*self._guests[node], self._kets[node]]
+            self._grams[node] = self._doubled(self._kets[node])
+            self._overlaps[node] = [*self._target_cores[node], self._kets[node]]
 
     def _absorb(self, data: list[Term], node: int) -> list[Term]:
         return self._plan.parts(data + self._overlaps[node])
 
-    def _arrive(self, data: list[Term], node: int) -> Term:
-        return self._plan.contract(data + self._guests[node])
+    def _right_hand_side(self, data: list[Term], node: int) -> Term:
+        return self._plan.contract(data + self._target_cores[node])

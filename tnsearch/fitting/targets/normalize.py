@@ -14,6 +14,7 @@ from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data
 from tnsearch.data.tensor import Tensor
 from tnsearch.errors import InputError
+from tnsearch.fitting import tuning
 from tnsearch.fitting.targets.base import Target
 from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.fitting.targets.factored import FactoredTarget
@@ -21,15 +22,20 @@ from tnsearch.fitting.targets.masked import MaskedTarget
 from tnsearch.network import Array, Tensorization
 from tnsearch.network.structure import tensorization_of
 
-HELD_SHARE = 0.1
-MOST_HELD = 20_000
-FEWEST_HELD = 5
-"""Fewer entries than this cannot judge a network, so none are held out."""
+_EXACT, _ROUGHLY_EXACT = 1e-10, 1e-6
+"""The errors that count as 0: on a dense array in double precision, and on any other input."""
 
 
 @dataclass(frozen=True, eq=False)
 class Normalized:
-    """The caller's tensor as a target: `scale` times the target is its tensorization."""
+    """The caller's tensor as a target.
+
+    Attributes:
+        data: The input.
+        tensorization: How its axes became the target's modes, or None if they are the same.
+        target: The tensorized input, divided by `scale`.
+        scale: The norm of its known entries.
+    """
 
     data: Tensor
     tensorization: Tensorization | None
@@ -43,12 +49,13 @@ class Normalized:
 
     @property
     def exact(self) -> float:
-        return 1e-10 if isinstance(self.data, Data) and not self.single else 1e-6
+        """The error up to which a fit counts as exact."""
+        return _EXACT if isinstance(self.data, Data) and not self.single else _ROUGHLY_EXACT
 
     @property
     def held(self) -> int:
         """How many observed entries are kept from the fits."""
-        return self.target.held if isinstance(self.target, MaskedTarget) else 0
+        return self.target.held_entries
 
 
 def normalize(
@@ -58,11 +65,16 @@ def normalize(
     device: Device = CPU,
     tol: float | None = None,
 ) -> Normalized:
-    """Tensorize and scale.
+    """Tensorize `data` by `tensorization`, if there is one, and scale it to norm 1.
 
     Args:
         holding: A seed, with which some entries are held out if any are missing.
+        device: Where the target's sweeps run.
         tol: The error that is sought, for which a large tensor is compressed.
+
+    Raises:
+        InputError: The device is missing, the norm overflows, or the tensorization does not suit
+            the input.
     """
     device.gpus()  # refuses a device that is not there
     made: tuple[Target, float]
@@ -73,9 +85,7 @@ def normalize(
     else:
         made = _factored(data, tensorization)
     target = replace(made[0], device=device)
-    if tol and isinstance(target, DenseTarget):
-        target = target.condensed(tol)
-    return Normalized(data, tensorization, target, made[1])
+    return Normalized(data, tensorization, target.condensed(tol) if tol else target, made[1])
 
 
 def _dense(array: Array, tensorization: Tensorization | None) -> tuple[Target, float]:
@@ -112,7 +122,7 @@ def _masked(data: Entries, split: Tensorization, holding: int | None) -> tuple[T
     values, scale = _scaled(data.values)
     if holding is None:
         return MaskedTarget(split.tensor_shape, located, values), scale
-    # A vector's slices are its entries, so only those of its tensorization can be kept in sight.
+    # A vector's slices are its entries, so only those of its tensorization can each keep one.
     order, held = _held_last([*located, *axes] if len(axes) > 1 else list(located), holding)
     return MaskedTarget(split.tensor_shape, located.take(order, axis=1), values[order], held), scale
 
@@ -124,9 +134,9 @@ def _held_last(indices: list[Array], seed: int) -> tuple[Array, int]:
     spare = np.ones(count, bool)
     for index in indices:
         spare[np.unique(index[shuffled], return_index=True)[1]] = False
-    chosen = shuffled[spare][::-1][: min(int(HELD_SHARE * count), MOST_HELD)]
+    chosen = shuffled[spare][::-1][: min(int(tuning.HELD_SHARE * count), tuning.MAX_HELD)]
     held = np.zeros(count, bool)
-    held[chosen] = len(chosen) >= FEWEST_HELD
+    held[chosen] = len(chosen) >= tuning.MIN_HELD
     return np.argsort(held, kind="stable"), int(held.sum())
 
 

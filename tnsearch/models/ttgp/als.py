@@ -13,12 +13,19 @@ from scipy.linalg import cho_factor, cho_solve
 
 from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError
-from tnsearch.fitting.gauge import gauge
-from tnsearch.models.ttgp.rows import ONE, Batch, blocks, join, leaf, live_bonds, outer, schedule
+from tnsearch.fitting.gauge import NEGLIGIBLE, gauge
+from tnsearch.fitting.svd import GRAM_ROUNDING
+from tnsearch.models.ttgp.rows import blocks, join, leaf, live_bonds, outer, schedule
 from tnsearch.network import Array, Network, Structure
+from tnsearch.network.entries import Stack
+from tnsearch.network.pairing import bottom_up, sweep_tree
 
 MAX_WIDTH = 4096
-"""The side of the largest matrix that a sweep may build."""
+"""The side of the largest matrix that a sweep may build. More allows higher ranks, cubically."""
+START_RIDGE = 1e-3
+"""Added to the ridge for the first cores. More is stabler, and starts further from constant."""
+START_NOISE = 0.3
+"""The random part of the first cores. More separates components sooner, but risks a plateau."""
 
 
 class Effort(NamedTuple):
@@ -31,18 +38,20 @@ class Effort(NamedTuple):
 class _Part(NamedTuple):
     """Some cores, contracted with the rows' vectors, and with a copy of themselves."""
 
-    rows: Batch
-    gram: Batch
+    rows: Stack
+    gram: Stack
 
     def joined(self, other: "_Part") -> "_Part":
         return _Part(join(self.rows, other.rows), join(self.gram, other.gram))
 
 
 def affordable(structure: Structure) -> bool:
+    """Whether a sweep on `structure` keeps within `MAX_WIDTH`."""
     return schedule(structure).width <= MAX_WIDTH
 
 
 def check_cost(structure: Structure, rows: int) -> None:
+    """Raise `InputError` if `structure` is too large to train on this many `rows`."""
     plan = schedule(structure)
     if plan.width > MAX_WIDTH:
         raise InputError(
@@ -53,7 +62,7 @@ def check_cost(structure: Structure, rows: int) -> None:
 
 
 def train_structure(shape: tuple[int, ...], rank: int) -> Structure:
-    """A tensor train with mode d on core d."""
+    """A tensor train of this `shape` and uniform `rank`, with mode d on core d."""
     modes = tuple((d,) for d in range(len(shape)))
     edges = tuple((d, d + 1) for d in range(len(shape) - 1))
     return Structure(shape, modes, edges, (rank,) * len(edges))
@@ -65,22 +74,43 @@ def first_train(
     """Cores that pass each bond's components on, times 1 plus a small function from the prior.
 
     A product of many random functions is near zero on most rows, and ALS is slow to leave it.
+
+    Args:
+        structure: A tensor train with mode d on core d.
+        features: For each mode, (rows, size).
+        ridge: The weight of |v|².
+        rng: Draws the small functions.
     """
     cores = []
     for feature, (size, *ranks) in zip(features, structure.core_shapes, strict=True):
         gram = feature.T @ feature
         targets = np.column_stack([feature.sum(axis=0), gram])
-        fitted = np.linalg.solve(gram + (ridge + 1e-3) * np.eye(size), targets)
+        fitted = np.linalg.solve(gram + (ridge + START_RIDGE) * np.eye(size), targets)
         passed = np.eye(ranks[0], ranks[1]) if len(ranks) == 2 else np.ones(ranks)
         noise = np.tensordot(fitted[:, 1:], rng.standard_normal((size, *ranks)), 1)
-        cores.append(np.multiply.outer(fitted[:, 0], passed) + 0.3 * noise / passed.size**0.25)
+        cores.append(
+            np.multiply.outer(fitted[:, 0], passed) + START_NOISE * noise / passed.size**0.25
+        )
     return Network(structure, tuple(cores))
 
 
 def regress(
     network: Network, features: Sequence[Array], y: Array, ridge: float, effort: Effort
 ) -> tuple[Network, list[float]]:
-    """The cores refitted, and |y - Φv|² + ridge |v|² after each sweep. Unused ranks are dropped."""
+    """Refit the cores of `network`. Unused ranks are dropped.
+
+    Args:
+        features: For each mode, (rows, size).
+        y: The targets, (rows,).
+        ridge: The weight of |v|².
+        effort: When to stop.
+
+    Returns:
+        The new network, and |y - Φv|² + ridge |v|² after each sweep.
+
+    Raises:
+        InputError: The network is too large to train.
+    """
     check_cost(network.structure, len(y))
     losses = [inf]
     for _ in range(effort.sweeps):
@@ -96,7 +126,7 @@ def _sweep(
 ) -> tuple[Network, float]:
     """Solve for each core once, passing what lies outside a node down the schedule's tree."""
     structure, cores = network.structure, list(network.cores)
-    pairs, loss = schedule(structure).pairs, inf
+    halves, loss = schedule(structure).halves, inf
 
     def doubled(core: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
         bonds = live_bonds(structure, core)
@@ -107,27 +137,28 @@ def _sweep(
         ranks = rows.array.shape[1:]
         matrix = cores[core].reshape(-1, rows.array[0].size)
         gram = (matrix.T @ matrix).reshape(1, *ranks, *ranks)
-        return _Part(rows, Batch(gram, sum(doubled(core), ())))
+        return _Part(rows, Stack(gram, sum(doubled(core), ())))
 
-    def visit(node: int, outside: _Part) -> None:
+    def update(outside: _Part, node: int) -> None:
         nonlocal loss
-        if node < len(cores):
-            bonds, copies = doubled(node)
-            vectors = outer([features[mode] for mode in structure.modes[node]])
-            around, gram = outside.rows.grouped(bonds), outside.gram.grouped(bonds, copies)[0]
-            solved, loss = _solve(vectors, around, gram, y, ridge)
-            cores[node] = solved.reshape(cores[node].shape)
-            inside[node] = part(node)
-        else:
-            a, b = pairs[node - len(cores)]
-            visit(a, outside.joined(inside[b]))
-            visit(b, outside.joined(inside[a]))
-            inside[node] = inside[a].joined(inside[b])
+        core = node.bit_length() - 1
+        bonds, copies = doubled(core)
+        vectors = outer([features[mode] for mode in structure.modes[core]])
+        around, gram = outside.rows.grouped(bonds), outside.gram.grouped(bonds, copies)[0]
+        solved, loss = _solve(vectors, around, gram, y, ridge)
+        cores[core] = solved.reshape(cores[core].shape)
 
-    inside = [part(core) for core in range(len(cores))]
-    for a, b in pairs:
-        inside.append(inside[a].joined(inside[b]))
-    visit(len(inside) - 1, _Part(ONE, ONE))
+    def refresh(node: int) -> None:
+        if node in halves:
+            inside[node] = _Part.joined(*[inside[half] for half in halves[node]])
+        else:
+            inside[node] = part(node.bit_length() - 1)
+
+    inside: dict[int, _Part] = {}
+    for node in bottom_up(halves):
+        refresh(node)
+    one = Stack(np.ones(1), ())
+    sweep_tree(halves, _Part(one, one), lambda out, n: out.joined(inside[n]), update, refresh)
     return Network(structure, tuple(cores)), loss
 
 
@@ -140,7 +171,7 @@ def _solve(
     the core's, so the normal equations are positive definite whatever the graph.
     """
     energies, basis = np.linalg.eigh(gram)
-    used = energies > 1e-13 * energies[-1]
+    used = energies > GRAM_ROUNDING * energies[-1]
     if not used.any():
         return np.zeros((vectors.shape[1], len(gram))), float(y @ y)
     basis = basis[:, used] / np.sqrt(energies[used])
@@ -151,6 +182,6 @@ def _solve(
         design = outer([vectors[block], around[block] @ basis])
         normal += design.T @ design
         right += y[block] @ design
-    normal.flat[:: size + 1] += 1e-14 * normal.trace()
+    normal.flat[:: size + 1] += NEGLIGIBLE * normal.trace()
     solved = cho_solve(cho_factor(normal, check_finite=False), right, check_finite=False)
     return solved.reshape(-1, basis.shape[1]) @ basis.T, float(y @ y - right @ solved)

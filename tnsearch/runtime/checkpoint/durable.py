@@ -87,7 +87,7 @@ def decode_durable(data: Any, arrays: Sequence[Array]) -> Record:
         structure = Structure(stored.shape, stored.modes, stored.edges, stored.ranks)
         network = Network(structure, tuple(arrays[k] for k in stored.cores))
         weights = tuple(arrays[k] for k in stored.weights)
-        return Fitted(network, weights, stored.error, stored.shrink)
+        return Fitted(network, stored.error, weights=weights, shrink=stored.shrink)
 
     held = msgspec.convert(data, _Durable)
     front, population = list(map(fitted, held.front)), list(map(fitted, held.population))
