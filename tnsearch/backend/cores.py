@@ -8,7 +8,7 @@ _QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")  
 
 
 def available_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """The cores in the affinity mask, or as many whole ones as a container's quota pays for."""
+    """The cores in the affinity mask, or as many whole ones as the quota in `cgroup` allows."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = [cores or 1]
     for names in _QUOTA_FILES:

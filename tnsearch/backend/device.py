@@ -16,22 +16,30 @@ from numpy.typing import DTypeLike, NDArray
 from tnsearch.errors import InputError
 
 Array = NDArray[Any]
+"""A NumPy array or, inside a solver, a tensor on its device."""
 DEVICES = ("cpu", "cuda", "torch")
 """NumPy; PyTorch on a GPU; PyTorch on the CPU."""
+_HOST_BLOCK, _DEVICE_BLOCK = 1 << 15, 1 << 24
+"""Entries that `norm` sums at once, in NumPy and in PyTorch. More saves calls, and loses digits."""
 
 
 @dataclass(frozen=True)
 class Device:
-    """One of `DEVICES`."""
+    """Where arrays live.
+
+    Attributes:
+        name: One of `DEVICES`.
+    """
 
     name: str = "cpu"
 
     @property
     def xp(self) -> Any:
+        """Its array API namespace."""
         return np if self.name == "cpu" else import_module("array_api_compat.torch")
 
     def put(self, array: Array) -> Array:
-        """A NumPy array on this device. It may share its memory."""
+        """A NumPy `array` on this device. The two may share memory."""
         if self.name == "cpu":
             return array
         place = "cuda" if self.name == "cuda" else "cpu"
@@ -73,44 +81,48 @@ CPU = Device()
 
 
 def device_of(array: Any) -> Device:
+    """The device that holds `array`."""
     if isinstance(array, np.ndarray | np.generic):
         return CPU
     return Device("cuda" if array.is_cuda else "torch")
 
 
 def host(array: Any) -> Array:
-    """An array of any device in NumPy."""
+    """`array`, of any device, in NumPy."""
     return np.asarray(array if device_of(array) == CPU else array.numpy(force=True))
 
 
 def dtype_of(array: Any) -> np.dtype[Any]:
+    """The NumPy type of `array`, of any device."""
     return np.dtype(str(array.dtype).removeprefix("torch."))
 
 
 def single(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The single-precision type that is real or complex as `dtype` is."""
     return np.dtype(np.complex64 if dtype.kind == "c" else np.float32)
 
 
 def as_type(array: Array, dtype: DTypeLike) -> Array:
+    """`array` in the NumPy type `dtype`, on its own device. It is copied only if need be."""
     xp = device_of(array).xp
     converted: Array = xp.astype(array, getattr(xp, np.dtype(dtype).name), copy=False)
     return converted
 
 
 def permuter(device: Device) -> Callable[[Array, tuple[int, ...]], Array]:
-    """`permute_dims`, without the wrapper that takes NumPy longer than the call."""
+    """`permute_dims` for `device`, without the wrapper that takes NumPy longer than the call."""
     return np.ndarray.transpose if device == CPU else device.xp.permute_dims
 
 
 def adjoint(matrix: Array) -> Array:
-    """The conjugate transpose. A real matrix is not copied."""
+    """The conjugate transpose of `matrix`. A real one is not copied."""
     return (matrix.conj() if dtype_of(matrix).kind == "c" else matrix).T
 
 
 def norm(array: Array) -> float:
-    """The Frobenius norm, summed block by block so that single precision keeps its digits."""
+    """The Frobenius norm of `array`, summed in blocks so that single precision keeps its digits."""
     flat, on_host = array.reshape(-1), device_of(array) == CPU
-    step = 1 << (15 if on_host else 24)
+    step = _HOST_BLOCK if on_host else _DEVICE_BLOCK
     blocks = (flat[i : i + step] for i in range(0, len(flat), step))
     if not on_host:
         return sqrt(sum(float((abs(block) ** 2).sum()) for block in blocks))

@@ -5,17 +5,36 @@ from math import prod
 
 import numpy as np
 
-from tnsearch.fitting.svd import GRAM_FLOOR, lapack, tails
+from tnsearch.fitting.svd import GRAM_FLOOR, GRAM_ROUNDING, lapack, tails
 from tnsearch.fitting.targets.base import Check, Target
 from tnsearch.network import Array, Groups
 
+GAP_SEARCH_SHARE = 0.9
+"""The share of a spectrum searched for a gap. Higher meets a square matrix's chance gaps."""
+MAX_CACHED_NEEDS = 200_000
+"""Answers of `need` that are kept. More recomputes fewer, for memory."""
+TABLE_RATIO = 4
+"""The most possible masks per given one at which a table replaces sorting. More takes memory."""
+_LAPACK_BLOCK = 32  # workspace for each row, which lets LAPACK use its blocked algorithm
+_ZERO_ENERGY = 1e-15  # squared singular values below this are rounding
+_ENERGY_FLOOR = 1e-16  # keeps their ratios finite
+
 
 def bitmask(modes: tuple[int, ...]) -> int:
+    """The number whose set bits are `modes`."""
     return sum(1 << mode for mode in modes)
 
 
 class Spectra:
-    """A cache over sets of modes, given as bit masks. No answer depends on what it holds."""
+    """The spectra of a target's unfoldings, cached. No answer depends on what the cache holds.
+
+    An unfolding is given as a `mask`, the `bitmask` of the modes on either of its sides.
+
+    Args:
+        target: The tensor.
+        check: Called before each new spectrum.
+        sampled: Whether to estimate from submatrices even where the target does not ask for that.
+    """
 
     def __init__(self, target: Target, check: Check = lambda: None, sampled: bool = False) -> None:
         self._sampled = sampled or target.sampled
@@ -48,7 +67,8 @@ class Spectra:
                 modes = [m for m in range(len(self.shape)) if m not in modes]
             matrix, values = self._gram(mask, modes), np.zeros(0)
             if matrix is not None:
-                values = self._eigenvalues(matrix, compute_v=False, lwork=32 * len(matrix))[0]
+                workspace = _LAPACK_BLOCK * len(matrix)
+                values = self._eigenvalues(matrix, compute_v=False, lwork=workspace)[0]
             self._energies[mask] = np.maximum(values[::-1], 0)
         return self._energies[mask]
 
@@ -72,29 +92,29 @@ class Spectra:
                 entries = max(self._entries.get(key[0], self._size), len(left) ** 2)
                 left = left / ((1 - kept) * (1 - kept * len(left) ** 2 / entries))
                 left += self._target.least_error**2
-            passing = np.flatnonzero(left <= max(tol, GRAM_FLOOR) ** 2 + 1e-13)
-            if len(self._needs) > 200_000:
+            passing = np.flatnonzero(left <= max(tol, GRAM_FLOOR) ** 2 + GRAM_ROUNDING)
+            if len(self._needs) > MAX_CACHED_NEEDS:
                 self._needs.clear()
             self._needs[key] = max(1, int(passing[0]) if len(passing) else len(left))
         return self._needs[key]
 
-    def cliff(self, mask: int, tol: float, fall: float) -> int | None:
-        """The rank after which the energies fall by this factor at once, leaving less than `tol`.
+    def gap_rank(self, mask: int, tol: float, ratio: float) -> int | None:
+        """The rank at the widest spectral gap of the unfolding `mask` that leaves less than `tol`.
 
-        The last tenth is passed over: there a square matrix's values fall steeply by chance.
+        None unless the squared singular values fall there by more than `ratio`.
         """
-        energies, least = self.energies(mask) + 1e-16, self.need(mask, tol)
-        falls = (energies[:-1] / energies[1:])[least - 1 : int(0.9 * len(energies))]
-        return least + int(falls.argmax()) if falls.max(initial=0) > fall else None
+        energies, least = self.energies(mask) + _ENERGY_FLOOR, self.need(mask, tol)
+        gaps = (energies[:-1] / energies[1:])[least - 1 : int(GAP_SEARCH_SHARE * len(energies))]
+        return least + int(gaps.argmax()) if gaps.max(initial=0) > ratio else None
 
     def deficient(self, masks: Array) -> bool:
-        """Whether any of these unfoldings has less than full rank."""
+        """Whether any of the unfoldings `masks` has less than full rank."""
         unique = np.unique(masks).tolist()
         return any(self.need(mask, 0.0) < len(self.energies(mask)) for mask in unique)
 
     def needs(self, masks: Array, tol: float, likely: bool, max_rows: float) -> Array:
-        """`need` for an array of masks; 1, which says nothing, where the unfolding is too large."""
-        if self._all < 4 * masks.size:  # a table over all masks is quicker than sorting
+        """`need` for an array of `masks`; 1, which bounds nothing, beyond `max_rows` rows."""
+        if self._all < TABLE_RATIO * masks.size:
             present = np.bincount(masks.reshape(-1)) > 0
             unique, inverse = np.flatnonzero(present), (present.cumsum() - 1)[masks]
         else:
@@ -106,14 +126,15 @@ class Spectra:
         return np.asarray(np.array(values, float)[inverse]).reshape(masks.shape)
 
     def entropy(self, mask: int) -> float:
+        """The entanglement entropy across the unfolding in nats, or its maximum if too costly."""
         energies = self.energies(mask)
         if not len(energies):
             return float(np.log(self.rows(mask)))
-        energies = energies[energies > 1e-15]
+        energies = energies[energies > _ZERO_ENERGY]
         return float(-energies @ np.log(energies))
 
     def mutual_information(self, groups: Groups) -> Array:
-        """I(i;j) = S(i) + S(j) - S(ij) between groups of modes, in nats."""
+        """I(i;j) = S(i) + S(j) - S(ij) between `groups` of modes, in nats: (groups, groups)."""
         masks = [bitmask(group) for group in groups]
         single = [self.entropy(mask) for mask in masks]
         information = np.zeros((len(masks), len(masks)))

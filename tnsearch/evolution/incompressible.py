@@ -39,4 +39,4 @@ def _hints(context: Context, mask: int, tol: float) -> bool:
     """Whether an unfolding needs far less than its full rank, or has an exact one."""
     samples = context.samples
     low = samples.need(mask, tol, likely=True) < 0.6 * len(samples.energies(mask))
-    return low or samples.cliff(mask, tol, 30) is not None
+    return low or samples.gap_rank(mask, tol, 30) is not None

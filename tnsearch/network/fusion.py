@@ -1,4 +1,4 @@
-"""Fusing the modes on each core into one, once their cores are settled."""
+"""Fusing the modes on each core into one, once a search has placed them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +12,8 @@ from tnsearch.network.structure import Structure, tensorization_of
 from tnsearch.network.tensorization import Tensorization
 
 
-def fuse_structure(structure: "Structure") -> "Structure":
-    """The structure of `fuse(network)`, which needs no cores."""
+def fuse_structure(structure: Structure) -> Structure:
+    """The structure that `fuse` gives a network of this `structure`."""
     parts = sorted(filter(None, structure.modes), key=min)
     coarse = tensorization_of(structure).regroup(parts)
     return replace(
@@ -24,8 +24,8 @@ def fuse_structure(structure: "Structure") -> "Structure":
     )
 
 
-def fuse(network: "Network") -> "Network":
-    """The same array from cores that hold at most one mode each.
+def fuse(network: Network) -> Network:
+    """The array of `network`, from cores that hold at most one mode each.
 
     Modes are numbered by their lowest old mode, and cores and bonds keep their numbers. A core
     that holds all the digits of an axis loses that axis's padding.

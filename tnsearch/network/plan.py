@@ -12,17 +12,28 @@ from tnsearch.backend.cost import CALL, COPY, FLOP
 from tnsearch.backend.device import CPU, Array, Device, permuter
 
 Step = Callable[[list[Any]], None]
+"""One operation of a plan. It reads and writes the registers."""
 View = Callable[[list[Any]], Array]
+"""Reads one term from the registers, in a fixed layout."""
 
-
-# NumPy transposes one run of the last axis at a time. Where those are short, a plan that is
-# replayed gathers through a stored index instead.
 SHORT_RUN = 16
+"""NumPy transposes one run of the last axis at a time. A replayed plan gathers shorter runs
+through a stored index instead. Higher saves more of those calls, and builds more indices."""
 MAX_GATHER = 1 << 19
+"""The entries of the largest array that is gathered. Higher keeps larger indices in memory."""
+MIN_BATCH_WIDTH = 16
+"""The columns from which a stacked product replaces a transposition. Lower makes thin products."""
+OPERAND_FLOPS = 8
+"""The multiply-adds that a product's read or write of one entry is worth, in the cost model."""
 
 
 class Term(NamedTuple):
-    """An array that exists only when the plan runs: its register, and a label for each axis."""
+    """An array that exists only when the plan runs.
+
+    Attributes:
+        slot: Its register.
+        labels: A label for each axis of size above 1.
+    """
 
     slot: int
     labels: tuple[int, ...]
@@ -33,8 +44,14 @@ class Plan:
 
     Axes of size 1 carry no label. A register holds its term's entries in C order, in any shape.
 
+    Args:
+        sizes: The size of each label.
+        replayed: Whether it will run many times, so that storing indices pays.
+        device: Where it will run.
+
     Attributes:
         steps: Run each on the registers, in order.
+        slots: The number of registers.
         flops, copies, calls: What the steps cost: multiply-adds, entries moved, NumPy calls.
         peak: Entries of the largest intermediate.
     """
@@ -46,15 +63,16 @@ class Plan:
         self.slots = self.flops = self.copies = self.calls = self.peak = 0
 
     def size(self, labels: Iterable[int]) -> int:
+        """The entries of an array with these `labels`."""
         return prod(map(self.sizes.__getitem__, labels))
 
     def work(self, dtype: np.dtype[Any]) -> float:
-        """Nominal seconds for one run."""
+        """Nominal seconds for one run in `dtype`."""
         weight = dtype.itemsize / 8 * (2 if dtype.kind == "c" else 1)
         return self.calls * CALL + self.flops * FLOP * weight + self.copies * COPY
 
     def term(self, labels: Iterable[int]) -> Term:
-        """A new register."""
+        """A new register, for an array with these `labels`. Inputs must be declared first."""
         self.slots += 1
         return Term(self.slots - 1, tuple([name for name in labels if self.sizes[name] > 1]))
 
@@ -93,7 +111,7 @@ class Plan:
         return gathered
 
     def pair(self, a: Term, b: Term) -> Term:
-        """Contract two terms over their shared labels, moving the larger as little as possible."""
+        """Contract `a` and `b` over shared labels, moving the larger as little as possible."""
         if self.size(a.labels) < self.size(b.labels):
             a, b = b, a
         shared = tuple([name for name in a.labels if name in b.labels])
@@ -102,7 +120,7 @@ class Plan:
         m, k, n = self.size(rows), self.size(shared), self.size(columns)
         start = a.labels.index(shared[0]) if shared else 0
         before, after = rows[:start], rows[start:]
-        if before and self.size(after) >= 16 and a.labels == before + shared + after:
+        if before and self.size(after) >= MIN_BATCH_WIDTH and a.labels == before + shared + after:
             left = self.view(b, columns + shared, (n, k))
             right = self.view(a, a.labels, (self.size(before), k, self.size(after)))
             out = self.term(before + columns + after)
@@ -117,11 +135,12 @@ class Plan:
 
         self.steps.append(step)
         self.calls += 1
-        self.flops += m * n * (k + 8) + 8 * k * (m + n)  # thin products wait for memory
+        self.flops += m * n * k + OPERAND_FLOPS * (m * n + k * (m + n))
         self.peak = max(self.peak, m * n)
         return out
 
     def conjugate(self, term: Term) -> Term:
+        """The complex conjugate of `term`."""
         out = self.term(term.labels)
 
         def step(registers: list[Any]) -> None:
@@ -132,7 +151,7 @@ class Plan:
         return out
 
     def parts(self, terms: Sequence[Term]) -> list[Term]:
-        """Contract every shared label, cheapest pair first. Unconnected parts stay apart."""
+        """Contract `terms`, cheapest pair first, into one term for each connected part."""
         left = list(terms)
         while len(left) > 1:
             pairs = [
@@ -161,5 +180,6 @@ class Plan:
 
 
 def replay(steps: Iterable[Step], registers: list[Any]) -> None:
+    """Run `steps` in order, on `registers`."""
     for step in steps:
         step(registers)

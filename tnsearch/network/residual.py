@@ -14,14 +14,18 @@ from tnsearch.network.pairing import pairing
 
 ROUGH = 1e-3
 """Single precision measures an error above this to about 1e-7."""
+_PART_RATIO = 4
+"""The tensor's size over that of a part, at least. More saves memory, and costs more per slab."""
 
 
 def residual_norm(
     network: Network, data: Array, observed: Array | None, scale: float, rough: bool
 ) -> float:
-    """The norm of the network less `data` / `scale`, over the `observed` entries.
+    """The norm of `network` less `data` / `scale`, computed on the data's device.
 
-    It is computed on the data's device. `rough` allows single precision, if that is enough.
+    Args:
+        observed: True for the entries that count, with the shape of `data`; None if all do.
+        rough: Allows single precision, where that is accurate enough.
     """
     wide = np.result_type(dtype_of(data), np.float64, *[core.dtype for core in network.cores])
     cores = [device_of(data).put(core.astype(wide, copy=False)) for core in network.cores]
@@ -56,7 +60,8 @@ def _halves(network: Network, cores: list[Array]) -> tuple[list[Array], list[Seq
         names = [name for v in inside for name in structure.labels[v]]
         outer = sorted(name for name in names if names.count(name) == 1)
         entries = prod(structure.shape[m] for m in outer if m < structure.order)
-        if node in halves and 4 * entries * capacity(structure, node) > prod(structure.shape):
+        size = entries * capacity(structure, node)
+        if node in halves and _PART_RATIO * size > prod(structure.shape):
             nodes += halves[node]
         else:
             parts = [cores[v] for v in inside], [structure.labels[v] for v in inside]

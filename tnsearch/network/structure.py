@@ -8,7 +8,12 @@ from math import prod
 from tnsearch.network.tensorization import Tensorization
 
 Edge = tuple[int, int]
+"""The numbers of two cores."""
 Groups = tuple[tuple[int, ...], ...]
+"""Tuples of numbers, such as the modes of each core."""
+
+_KEY_DEPTH = 3
+"""The most further rounds of `Structure.key`. More tells deeper cores apart, and is slower."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,11 @@ class Structure:
         edges: For each bond, the two cores that it joins, the lower first.
         ranks: For each bond, its rank.
         tensorization: How `shape` came from the caller's array, or None if it is the same.
+
+    Example:
+        >>> train = Structure((4, 5, 6), ((0,), (1,), (2,)), edges=((0, 1), (1, 2)), ranks=(2, 3))
+        >>> train.core_shapes, train.params
+        (((4, 2), (5, 2, 3), (6, 3)), 56)
     """
 
     shape: tuple[int, ...]
@@ -31,6 +41,7 @@ class Structure:
 
     @property
     def order(self) -> int:
+        """The number of modes."""
         return len(self.shape)
 
     @cached_property
@@ -53,11 +64,13 @@ class Structure:
 
     @cached_property
     def core_shapes(self) -> Groups:
+        """For each core, its shape: the sizes of its modes, then the ranks of its bonds."""
         sizes = self.shape + self.ranks
         return tuple(tuple([sizes[label] for label in labels]) for labels in self.labels)
 
     @cached_property
     def params(self) -> int:
+        """The number of entries in the cores."""
         return sum(map(prod, self.core_shapes))
 
     @cached_property
@@ -76,7 +89,7 @@ class Structure:
     def key(self) -> int:
         """A hash shared by structures that differ only in core numbering or in rank-1 bonds."""
         colours = [hash(tuple(sorted(modes))) for modes in self.modes]
-        for _ in range(1 + min(3, self.modes.count(()))):
+        for _ in range(1 + min(_KEY_DEPTH, self.modes.count(()))):
             around: list[list[tuple[int, int]]] = [[] for _ in colours]
             for (u, v), rank in zip(self.edges, self.ranks, strict=True):
                 if rank > 1:
@@ -86,10 +99,11 @@ class Structure:
         return hash(tuple(sorted(colours)))
 
     def across(self, core: int, bond: int) -> int:
-        """The core at the other end of a bond."""
+        """The core at the other end of `bond` from `core`."""
         return sum(self.edges[bond]) - core
 
     def with_ranks(self, ranks: Sequence[int]) -> "Structure":
+        """The same graph and placement with these `ranks`, one for each bond."""
         return Structure(self.shape, self.modes, self.edges, tuple(ranks), self.tensorization)
 
     def outline(self) -> "Structure":
@@ -97,11 +111,11 @@ class Structure:
         return self.with_ranks([min(rank, 2) for rank in self.ranks])
 
     def rewired(self, modes: Sequence[Sequence[int]], ranks: Mapping[Edge, int]) -> "Structure":
-        """A structure of the same tensor, with these modes on its cores and these bonds."""
+        """A structure of the same shape, with these `modes` on its cores and `ranks` by edge."""
         return Structure(self.shape, tuple(map(tuple, modes)), tuple(ranks), tuple(ranks.values()))
 
     def merged(self, u: int, v: int) -> "Structure":
-        """Core u takes over the modes and bonds of core v, which may be one past the last."""
+        """Core `u` takes over the modes and bonds of core `v`, which may be one past the last."""
         modes = [*self.modes, ()][: max(len(self.modes), v + 1)]
         modes[u], modes[v] = tuple(sorted(modes[u] + modes[v])), ()
         ranks: dict[Edge, int] = {}
@@ -112,7 +126,7 @@ class Structure:
         return self.rewired(modes, ranks)
 
     def worth_merging(self) -> Edge | None:
-        """The two bonded cores whose product is smallest beside their sum, if it is smaller."""
+        """The two bonded cores whose contraction saves the most parameters, if any saves some."""
         sizes = list(map(prod, self.core_shapes))
         savings = [
             (sizes[u] + sizes[v] - sizes[u] * sizes[v] // rank**2, (u, v))
@@ -141,5 +155,5 @@ class Structure:
 
 
 def tensorization_of(structure: "Structure") -> Tensorization:
-    """The structure's tensorization, or the identity if it has none."""
+    """The tensorization of `structure`, or the identity if it has none."""
     return structure.tensorization or Tensorization.identity(structure.shape)

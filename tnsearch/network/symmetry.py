@@ -9,9 +9,10 @@ from tnsearch.network.structure import Edge
 def slot_orbits(slots: Sequence[int], edges: Sequence[Edge]) -> list[list[int]]:
     """For each slot, the later slots that an automorphism fixing all earlier ones can send it to.
 
-    A slot is a place for one mode; core v has `slots[v]`. By the orbit-stabilizer theorem the
-    graph has prod(1 + len(orbit)) distinct actions on its slots, and each class of equivalent
-    placements has exactly one member in which every slot holds a lower mode than its whole orbit.
+    A slot is a place for one mode. Core v has `slots[v]` of them, and `edges` join the cores. By
+    the orbit-stabilizer theorem the graph has prod(1 + len(orbit)) distinct actions on its slots,
+    and each class of equivalent placements has exactly one member in which every slot holds a
+    lower mode than its whole orbit.
     """
     order = sum(slots)
     hosts = [order + v for v, count in enumerate(slots) for _ in range(count)]
@@ -29,7 +30,7 @@ def slot_orbits(slots: Sequence[int], edges: Sequence[Edge]) -> list[list[int]]:
                 return finer
             colours = finer
 
-    def single(colours: list[int], vertex: int) -> list[int]:
+    def individualize(colours: list[int], vertex: int) -> list[int]:
         return refine([hash((c, v == vertex)) for v, c in enumerate(colours)])
 
     def alike(one: list[int], other: list[int]) -> bool:
@@ -40,14 +41,16 @@ def slot_orbits(slots: Sequence[int], edges: Sequence[Edge]) -> list[list[int]]:
         vertex = next((v for v, c in enumerate(one) if counts[c] > 1), None)
         if vertex is None:
             return True
-        fixed = single(one, vertex)
-        return any(alike(fixed, single(other, w)) for w, c in enumerate(other) if c == one[vertex])
+        fixed = individualize(one, vertex)
+        return any(
+            alike(fixed, individualize(other, w)) for w, c in enumerate(other) if c == one[vertex]
+        )
 
     orbits = []
     colours = refine([int(v < order) for v in range(len(near))])
     for slot in range(order):
-        rivals = [w for w in range(slot + 1, order) if colours[w] == colours[slot]]
-        fixed = single(colours, slot) if rivals else colours
-        orbits.append([w for w in rivals if alike(fixed, single(colours, w))])
+        similar = [w for w in range(slot + 1, order) if colours[w] == colours[slot]]
+        fixed = individualize(colours, slot) if similar else colours
+        orbits.append([w for w in similar if alike(fixed, individualize(colours, w))])
         colours = fixed
     return orbits

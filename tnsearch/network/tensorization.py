@@ -25,6 +25,14 @@ class Tensorization:
             array flattened in C order.
         groups: For each mode, the digits it fuses, most significant first. Digits are numbered
             through `factors` in reading order.
+
+    Example:
+        One mode for the 2 x 2 blocks of a matrix, and one for the place within a block:
+
+        >>> blocks = Tensorization((4, 4), factors=((2, 2), (2, 2)), groups=((0, 2), (1, 3)))
+        >>> tensor = blocks.apply(np.arange(16).reshape(4, 4))
+        >>> tensor[0], blocks.invert(tensor)[0]
+        (array([0, 1, 4, 5]), array([0, 1, 2, 3]))
     """
 
     shape: tuple[int, ...]
@@ -33,12 +41,12 @@ class Tensorization:
 
     @classmethod
     def identity(cls, shape: Sequence[int]) -> "Tensorization":
-        """Each axis is one mode."""
+        """Each axis of `shape` is one mode."""
         return cls.of_digits(shape, [(length,) for length in shape])
 
     @classmethod
     def of_digits(cls, shape: Sequence[int], factors: Sequence[Sequence[int]]) -> "Tensorization":
-        """Each digit is one mode, in reading order."""
+        """`shape` split into `factors`, where each digit is one mode, in reading order."""
         groups = tuple((digit,) for digit in range(sum(map(len, factors))))
         return cls(tuple(shape), tuple(map(tuple, factors)), groups)
 
@@ -69,6 +77,7 @@ class Tensorization:
 
     @cached_property
     def tensor_shape(self) -> tuple[int, ...]:
+        """The size of each mode."""
         return tuple(prod(self.digits[digit] for digit in group) for group in self.groups)
 
     @property
@@ -77,7 +86,11 @@ class Tensorization:
         return [digit for group in self.groups for digit in group]
 
     def apply(self, array: Array) -> Array:
-        """The C-contiguous tensor, padded by repeating edges. A view where no entry moves."""
+        """`array` as a C-contiguous tensor, padded by repeating edges. A view if no entry moves.
+
+        Raises:
+            InputError: The array does not have the shape `shape`.
+        """
         if array.shape != self.shape:
             raise InputError(f"expected an array of shape {self.shape}, not {array.shape}")
         array = array.reshape(self.lengths)
@@ -96,14 +109,14 @@ class Tensorization:
         return replace(self, shape=self.padded).apply(real)
 
     def invert(self, tensor: Array) -> Array:
-        """The C-contiguous array of the caller's shape, without the padding."""
+        """`tensor` as a C-contiguous array of the caller's shape, without the padding."""
         order = self.order
         split = tensor.reshape([self.digits[digit] for digit in order])
         whole = split.transpose(np.argsort(order)).reshape(self.padded)
         return np.ascontiguousarray(whole[tuple(map(slice, self.lengths))]).reshape(self.shape)
 
     def locate(self, index: Sequence[Array]) -> tuple[Array, ...]:
-        """Where entries of the array lie in the tensor: one index array per axis, then per mode."""
+        """Where entries lie in the tensor: from an `index` array per axis to one per mode."""
         if self.lengths != self.shape:
             index = [np.asarray(np.ravel_multi_index(tuple(index), self.shape))]
         modes = []
@@ -146,7 +159,7 @@ class Tensorization:
         return positions
 
     def _gather(self, array: Array) -> Array:
-        """Pad and permute in one pass. NumPy's transpose crawls when the last axis is tiny."""
+        """Pad and permute in one pass. NumPy's transpose is slow when the last axis is tiny."""
         order = self.order
         sizes = [self.digits[digit] for digit in order]
         split = max(k for k in range(len(order)) if k == 0 or prod(sizes[k:]) >= _BLOCK)

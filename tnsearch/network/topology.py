@@ -18,6 +18,10 @@ from tnsearch.network.symmetry import slot_orbits
 
 FREE = ("auto", "tree")
 """Names under which the graph itself is searched."""
+MAX_CUTS = 600
+"""About the most cuts listed for a graph. More gives tighter bounds, and a slower screen."""
+PATH_STEPS = 2000
+"""Steps of the search for a path through every core. More finds one on more graphs, later."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,12 @@ class Topology:
 
     @property
     def order(self) -> int:
+        """The number of modes."""
         return sum(self.slots)
 
     @property
     def loops(self) -> int:
+        """The number of independent loops."""
         return len(self.edges) - len(self.slots) + 1
 
     def place(self, placement: Sequence[int]) -> Groups:
@@ -48,6 +54,13 @@ class Topology:
     def structure(
         self, shape: Sequence[int], ranks: Sequence[int], placement: Sequence[int] | None = None
     ) -> Structure:
+        """A structure on this graph.
+
+        Args:
+            shape: The size of each mode.
+            ranks: The rank of each bond, in the order of `edges`.
+            placement: The modes, slot by slot. By default they are in their own order.
+        """
         modes = self.place(range(self.order) if placement is None else placement)
         return Structure(tuple(shape), modes, self.edges, tuple(ranks))
 
@@ -56,7 +69,11 @@ class Topology:
         return slot_orbits(self.slots, self.edges)
 
     def count(self, max_rank: int = 1) -> int:
-        """The number of structures with ranks up to R: R^|E| N! / |Aut| (the paper's Lemma 7)."""
+        """The number of structures with ranks up to R = `max_rank`: R^|E| N! / |Aut|.
+
+        N is the order, and Aut the graph's automorphisms. This is Lemma 7 of "Graph-Constrained
+        Structure Search for Tensor Network Representation".
+        """
         symmetries = prod(1 + len(orbit) for orbit in self._orbits)
         return int(max_rank ** len(self.edges)) * factorial(self.order) // symmetries
 
@@ -86,11 +103,11 @@ class Topology:
         return _cuts(self)
 
     def spanning_tree(self) -> list[Edge]:
-        """A path through every core if one is quickly found, else a breadth-first tree."""
+        """(parent, child) pairs: a path through every core if one is found soon, else a tree."""
         count = len(self.slots)
         near = _near(count, self.edges)
         stack = [[v] for v in sorted(range(count), key=lambda v: (-len(near[v]), -v))]
-        for _ in range(2000):
+        for _ in range(PATH_STEPS):
             path = stack.pop()
             if len(path) == count:
                 return list(pairwise(path))
@@ -117,12 +134,12 @@ def _cuts(topology: Topology) -> tuple[Array, Array]:
                     start |= pair & within
         return start
 
-    # What hangs together beside a connected part is one side of a cut; this finds every bridge.
+    # Each component left by removing one core is a side of a cut. This finds every bridge.
     parts = {
         reach(1 << v, everything ^ 1 << u) for edge in topology.edges for u, v in (edge, edge[::-1])
     }
     layer = {1 << v for v in range(count)}
-    while layer and len(parts) + len(layer) < 600:
+    while layer and len(parts) + len(layer) < MAX_CUTS:
         parts |= {
             p for p in layer if (rest := everything ^ p) and reach(rest & -rest, rest) == rest
         }
@@ -144,7 +161,7 @@ def _near(count: int, edges: Iterable[Edge]) -> list[list[int]]:
 
 
 def walk(count: int, edges: Iterable[Edge], root: int = 0) -> list[Edge]:
-    """The (parent, child) steps of a breadth-first walk over the cores connected to `root`."""
+    """The (parent, child) steps of a breadth-first walk from `root` over `count` cores' `edges`."""
     near = _near(count, edges)
     reached, steps = [root], []
     for parent in reached:
@@ -156,7 +173,7 @@ def walk(count: int, edges: Iterable[Edge], root: int = 0) -> list[Edge]:
 
 
 def plain(order: int, edges: Iterable[Edge], internal: int = 0) -> Topology:
-    """One mode on each of the first `order` cores, and none on the `internal` ones after."""
+    """A graph of `edges` over `order` cores with one mode each, then `internal` ones with none."""
     ordered = dict.fromkeys((min(edge), max(edge)) for edge in edges if edge[0] != edge[1])
     return Topology((1,) * order + (0,) * internal, tuple(ordered))
 
@@ -225,11 +242,16 @@ _BUILDERS: dict[str, Callable[[int], Topology]] = {
     "mera": _mera,
 }
 Spec = str | tuple[Edge, ...]
+"""A checked topology: its canonical name, or its edges."""
 _GRID = re.compile(r"peps:([1-9]\d*)x([1-9]\d*)")
 
 
 def parse_topology(topology: Any) -> Spec:
-    """Check a name, an edge list or a networkx graph, and return it as plain data."""
+    """`topology`, which is a name, an edge list or a networkx graph, as plain data.
+
+    Raises:
+        InputError: The name is unknown, or the graph is malformed or not connected.
+    """
     if isinstance(topology, str):
         name = topology.strip().lower().replace("_", "-")
         name = {"tr": "ring", "mps": "tt"}.get(name, name)
@@ -261,7 +283,7 @@ def parse_topology(topology: Any) -> Spec:
 
 
 def fixed_order(spec: Spec) -> int | None:
-    """The only order that fits this topology, or None if it is built for any order."""
+    """The only order that fits `spec`, or None if it is built for any order."""
     if not isinstance(spec, str):
         return 1 + max(map(max, spec))
     grid = _GRID.fullmatch(spec)
@@ -270,7 +292,11 @@ def fixed_order(spec: Spec) -> int | None:
 
 @lru_cache(maxsize=64)
 def build_topology(spec: Spec, order: int) -> Topology:
-    """The graph of a parsed topology, for a tensor of this order."""
+    """The graph of a parsed topology `spec`, for a tensor of this `order`.
+
+    Raises:
+        InputError: It has no graph of this order, or names a search over graphs.
+    """
     needed = fixed_order(spec)
     if needed not in (None, order):
         raise InputError(f"the graph has {needed} cores, but the tensor has order {order}")
@@ -283,10 +309,43 @@ def build_topology(spec: Spec, order: int) -> Topology:
 
 
 def graph(topology: Any, order: int) -> Topology:
-    """The cores and bonds of a named topology, an edge list or a networkx graph."""
+    """The cores and bonds of a topology.
+
+    Args:
+        topology: A name such as "ring" or "peps:2x3", an edge list, or a networkx graph.
+        order: The number of modes.
+
+    Returns:
+        The graph. Its method `structure` adds sizes and ranks.
+
+    Raises:
+        InputError: The topology is unknown or malformed, or has no graph of this order.
+
+    Example:
+        >>> ring = graph("ring", 3)
+        >>> ring.edges
+        ((0, 1), (1, 2), (0, 2))
+        >>> ring.structure(shape=(4, 4, 4), ranks=(2, 2, 2)).params
+        48
+    """
     return build_topology(parse_topology(topology), order)
 
 
 def count_structures(topology: Any, order: int, max_rank: int) -> int:
-    """How many structures a topology has at this order, with every rank from 1 to `max_rank`."""
+    """How many structures a topology has, up to the symmetries of its graph.
+
+    Args:
+        topology: As for `graph`.
+        order: The number of modes.
+        max_rank: Every bond takes each rank from 1 to this.
+
+    Raises:
+        InputError: As for `graph`.
+
+    Example:
+        Four modes go around a ring in 3 ways, and each of its four bonds has two ranks:
+
+        >>> count_structures("ring", order=4, max_rank=2)
+        48
+    """
     return graph(topology, order).count(max_rank)

@@ -20,22 +20,32 @@ from tnsearch.network import Array, Network
 FLOORS = (1e-3, 1e-1)
 """For each search, the weight of the prior's norm beside the data's. Neither is best everywhere."""
 STEP = 0.9
-"""Candidates are tried at about this ratio of sizes."""
+"""Candidates are tried at about this ratio of sizes. Nearer 1 picks finer, and takes more fits."""
 STANDARD_ERRORS = 2
+"""The margin on a candidate's excess error. More is surer of `tol`, and picks larger networks."""
+GIVE_UP = 2
+"""A front is left once its excess is surely this many times `tol`. More tries smaller networks."""
 MAX_DENSE = 1 << 20
-"""The mean of a larger grid is searched as a network."""
+"""The mean of a larger grid is searched as a network. Higher allows SVDs, for memory."""
 
 
 class Rows(NamedTuple):
-    """The white features of some rows, and their standardized targets."""
+    """Some rows of the data.
+
+    Attributes:
+        features: For each mode, the whitened features: (rows, size).
+        y: The standardized targets: (rows,).
+    """
 
     features: Sequence[Array]
     y: Array
 
     def part(self, rows: Array) -> "Rows":
+        """The rows with the indices `rows`."""
         return Rows([feature[rows] for feature in self.features], self.y[rows])
 
     def squared_errors(self, mean: Network) -> Array:
+        """The squared error of the network `mean` on each row: (rows,)."""
         return np.asarray((evaluate(mean, self.features) - self.y) ** 2)
 
 
@@ -43,6 +53,7 @@ class Candidate(NamedTuple):
     """A network's score on the validation rows.
 
     Attributes:
+        params: Its number of parameters.
         excess: Its MSE over the teacher's, less 1.
         margin: Two standard errors of `excess`.
     """
@@ -53,14 +64,20 @@ class Candidate(NamedTuple):
 
     @property
     def bound(self) -> float:
-        """The most that the excess may be. A gain within the margin is taken for luck."""
+        """The most that the excess may be. A gain within the margin is put down to chance."""
         upper = self.excess + self.margin
         return upper if upper < 0 else max(upper, self.margin)
 
 
 @dataclass(frozen=True)
 class Compression:
-    """The candidates by rising size, the pick's index, and whether it is surely within `tol`."""
+    """What a compression tried, and what it chose.
+
+    Attributes:
+        candidates: By rising size.
+        pick: The index of the chosen one.
+        target_met: Whether its excess is surely within `tol`.
+    """
 
     candidates: tuple[Candidate, ...]
     pick: int
@@ -80,6 +97,11 @@ def searched(mean: Network, features: Sequence[Array], **options: Any) -> Iterat
     Most of a grid is far from any row, so the plain norm says little about predictions. Each mode
     is weighted by the second moments of its features instead. That keeps every structure, and
     gives the mean squared change of the predictions if the columns are independent.
+
+    Args:
+        mean: The network to compress.
+        features: For each mode, (rows, size).
+        options: Passed to `search`.
     """
     for floor in FLOORS:
         moments = [f.T @ f / len(f) + floor * np.eye(f.shape[1]) for f in features]
@@ -93,12 +115,15 @@ def searched(mean: Network, features: Sequence[Array], **options: Any) -> Iterat
 
 
 def rounded(mean: Network, roots: Sequence[Array]) -> list[Network]:
-    """Plain rounding of the values on the grid: every bond's SVD cut at one rising tolerance."""
+    """Plain roundings of `mean`, largest first: every bond's SVD cut at one rising tolerance.
+
+    They are made on the grid's values, which `roots`, one (size, size) for each mode, give.
+    """
     values, weights = gauge(transformed(mean, dict(enumerate(roots))))
     errors = [tails(shares)[1:] for shares in weights]
     limits = np.unique(np.concatenate([[0], *errors]))
-    ladder = [[1 + int((error > limit).sum()) for error in errors] for limit in limits]
-    return _mapped_back([gauge(truncate(values, ranks))[0] for ranks in ladder], roots)
+    roundings = [[1 + int((error > limit).sum()) for error in errors] for limit in limits]
+    return _mapped_back([gauge(truncate(values, ranks))[0] for ranks in roundings], roots)
 
 
 def _mapped_back(networks: Sequence[Network], roots: Sequence[Array]) -> list[Network]:
@@ -116,7 +141,21 @@ def choose(
 ) -> tuple[Network, Compression]:
     """The smallest candidate that is surely within `tol`, or else the nearest to being so.
 
-    The margin keeps a small network from winning by the luck of a few validation rows.
+    The margin keeps a small network from winning by chance on a few validation rows.
+
+    Args:
+        teacher: The network to compress, which is a candidate too.
+        fronts: Lists of other candidates, each largest first.
+        refit: Trains a candidate before it is scored.
+        held: The validation rows.
+        tol: The share by which a candidate's MSE may exceed the teacher's.
+        max_params: The most parameters that it may have.
+
+    Returns:
+        The chosen network, and the scores of all that were tried.
+
+    Raises:
+        InputError: No candidate is within `max_params`.
     """
     reference = held.squared_errors(teacher)
 
@@ -132,7 +171,7 @@ def choose(
             if network.params <= limit and affordable(network.structure):
                 limit = network.params * STEP ** len(fronts)
                 tried.append(scored(refit(network)))
-                if tried[-1][0].excess - tried[-1][0].margin > 2 * tol:
+                if tried[-1][0].excess - tried[-1][0].margin > GIVE_UP * tol:
                     break
     if not tried:
         raise InputError(f"no network within max_params={max_params} was found: raise the cap")
