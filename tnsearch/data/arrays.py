@@ -34,11 +34,12 @@ def as_array(x: Any) -> tuple[Array, tuple[str, ...] | None]:
 
 
 def fault_of(error: InputError) -> str:
-    """The message of an error from `as_array`, for callers that cannot complete missing entries."""
+    """The message of an error from `as_array`, without its advice on completing missing entries."""
     return str(error).partition("; to complete")[0]
 
 
 def axis_names(x: Any) -> tuple[str, ...] | None:
+    """The names of an xarray's dimensions; None for any other array."""
     return tuple(map(str, x.dims)) if isinstance(getattr(x, "dims", None), tuple) else None
 
 

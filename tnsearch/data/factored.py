@@ -19,21 +19,29 @@ SMALL_PADDED = 10**8
 """The same for a padded tensor, since an inner product cannot leave the padding out."""
 RESOLUTION = 1e-7
 """The least error that inner products can tell from 0."""
+_MAX_LOG_RATIO = 300  # of two norms, so that the ratio's square does not overflow
 
 
 @dataclass(frozen=True, eq=False)
 class Factored:
-    """A checked network (see `as_network`) and its origin."""
+    """An input that is a network.
+
+    Attributes:
+        network: Checked, with cores of one type (see `as_network`).
+        source: Where it came from.
+    """
 
     network: Network
     source: Source
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The caller's shape."""
         return tensorization_of(self.network.structure).shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the cores."""
         return self.network.cores[0].dtype
 
     @cached_property
@@ -45,6 +53,7 @@ class Factored:
 
     @cached_property
     def unit(self) -> tuple[Network, float]:
+        """The network at norm 1, and the logarithm of its norm."""
         return unit(self.network)
 
     def error_of(self, network: Network) -> float:
@@ -54,10 +63,11 @@ class Factored:
         (ours, our_log), (theirs, their_log) = self.unit, unit(network)
         if our_log == -inf:
             return exp(their_log)
-        ratio = exp(min(their_log - our_log, 300))
+        ratio = exp(min(their_log - our_log, _MAX_LOG_RATIO))
         return sqrt(abs(1 - 2 * ratio * inner(ours, theirs).real + ratio**2))
 
     def laid_over(self, model: Array) -> Array:
+        """The input's own dense array, since no entry is missing."""
         return dense(self.network)
 
 

@@ -8,8 +8,9 @@ import psutil
 from tnsearch.errors import InputError
 
 MAX_ENTRIES = 1 << 33
-MAX_ORDER = 48
-MAX_NETWORK_ORDER = 60
+"""Of a dense array, whatever the memory: 64 GiB in double precision."""
+MAX_ORDER, MAX_NETWORK_ORDER = 48, 60
+"""Of an array and of a network's tensor. NumPy allows 64 axes, and contraction adds bonds."""
 MEMORY_SHARE = 0.5
 """The part of the machine's memory that one dense array may take."""
 

@@ -1,4 +1,4 @@
-"""Arrays with missing entries: which entries are observed, with the others wiped."""
+"""Arrays with missing entries: which entries are observed, with the others set to 0."""
 
 import warnings
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from tnsearch.data.arrays import as_array, axis_names, check_header, to_numpy
 from tnsearch.errors import InputError, unknown
 from tnsearch.network import Array
 
-FEW = 0.05
+SUSPECT_SHARE = 0.05
 """A mask that leaves a smaller share of the entries may have been meant the other way round."""
 
 
@@ -36,14 +36,14 @@ def as_masked(
         observed &= ~_aligned(_flags(missing), array.shape, channels)
     if not observed.any():
         raise InputError("no entry is observed: a mask is True where the entry is known")
-    if mask is not None and (share := flags.mean()) < FEW:
+    if mask is not None and (share := flags.mean()) < SUSPECT_SHARE:
         warnings.warn(
             f"the mask leaves only {100 * share:.2g}% of the entries observed; if it marks the "
             "missing ones, give ~mask, or --missing FILE to the command",
             stacklevel=1,
         )
-    wiped, _ = as_array(np.where(observed, array, np.zeros((), array.dtype)))
-    return np.ma.MaskedArray(wiped, ~observed), axis_names(x)
+    zeroed, _ = as_array(np.where(observed, array, np.zeros((), array.dtype)))
+    return np.ma.MaskedArray(zeroed, ~observed), axis_names(x)
 
 
 def picture_mask(picture: Array, channels: bool) -> Array:

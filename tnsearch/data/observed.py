@@ -16,7 +16,7 @@ from tnsearch.data.source import Source, array_source
 from tnsearch.errors import InputError
 from tnsearch.network import Array, Network
 
-LISTED = 1000
+MAX_LISTED_SLICES = 1000
 """The most empty slices that a result lists."""
 
 
@@ -37,13 +37,24 @@ class Coverage(NamedTuple):
 class Entries:
     """Some entries of a tensor, which may be far too large to hold. The others are unknown.
 
+    The entries are copied, and kept sorted by their coordinates. Each argument is an attribute too.
+
     Args:
         shape: The whole tensor's.
         coordinates: Integers of shape (entries, axes), counted from 0; or a tuple with an array
-            for each axis, as `numpy.nonzero` gives. No entry may come twice.
-        values: One for each entry.
+            for each axis, as `numpy.nonzero` gives.
+        values: A finite number for each entry.
+        source: Where they came from, for the names of the axes.
 
-    The entries are copied, and kept sorted by their coordinates.
+    Raises:
+        InputError: If an entry is outside the shape, comes twice or has no finite value.
+
+    Example:
+        >>> entries = Entries((1000, 1000, 1000), [[7, 0, 2], [0, 5, 1]], [1.5, -2.0])
+        >>> entries
+        Entries(2 of shape (1000, 1000, 1000))
+        >>> entries.values.tolist()
+        [-2.0, 1.5]
     """
 
     def __init__(
@@ -62,7 +73,7 @@ class Entries:
         except InputError as error:
             raise InputError(f"values: {fault_of(error)}") from None
         rows = _rows(coordinates, self.shape, len(given))
-        order = _rising(rows, self.shape)
+        order = _sort_order(rows, self.shape)
         self.coordinates: Array = rows.take(order, axis=0)
         self.values: Array = given[order]
         self.source = source or array_source(self.values)
@@ -76,6 +87,7 @@ class Entries:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the values."""
         return self.values.dtype
 
     def error_of(self, network: Network) -> float:
@@ -83,20 +95,21 @@ class Entries:
         return distance(at_indices(widened(network, np.float64), self.coordinates), self.values)
 
     def laid_over(self, model: Array) -> Array:
-        """A dense array with these entries put in."""
+        """A copy of the dense array `model`, with these entries put in."""
         check_size(self.shape, self.dtype.itemsize)
         whole = model.astype(np.result_type(model, self.dtype), order="C")
         whole[tuple(self.coordinates.T)] = self.values
         return whole
 
     def coverage(self) -> Coverage:
+        """Count the observed entries, and find the slices that have none."""
         empty, slices = 0, []
         for axis, length in enumerate(self.shape):
             seen = np.unique(self.coordinates[:, axis])
             empty += length - len(seen)
-            unseen = np.setdiff1d(np.arange(min(length, len(seen) + LISTED)), seen)
+            unseen = np.setdiff1d(np.arange(min(length, len(seen) + MAX_LISTED_SLICES)), seen)
             slices += [(axis, int(index)) for index in unseen]
-        return Coverage(len(self.values), empty, tuple(slices[:LISTED]))
+        return Coverage(len(self.values), empty, tuple(slices[:MAX_LISTED_SLICES]))
 
     def __repr__(self) -> str:
         return f"Entries({len(self.values):,} of shape {self.shape})"
@@ -113,8 +126,11 @@ def _shape(shape: Any) -> tuple[int, ...]:
     return sizes
 
 
-def _rising(rows: Array, shape: tuple[int, ...]) -> Array:
-    """The order that sorts coordinates. One key for each sorts at once if they already rise."""
+def _sort_order(rows: Array, shape: tuple[int, ...]) -> Array:
+    """The order that sorts coordinates, none of which may repeat.
+
+    Where they fit, flat indices are sorted, which takes linear time if they are in order already.
+    """
     if prod(shape) < 1 << 63:
         keys = (rows @ np.array([prod(shape[k + 1 :]) for k in range(len(shape))]))[:, None]
         order = np.argsort(keys[:, 0], kind="stable")

@@ -35,6 +35,7 @@ class Source:
 
     @property
     def image(self) -> bool:
+        """Whether the array was read from an image file."""
         return self.kind == "image"
 
     @property
@@ -44,23 +45,32 @@ class Source:
 
 
 class Data(NamedTuple):
-    """A checked array (see `as_array`) and its origin. Missing entries are masked, if read so."""
+    """A dense input, as `read` returns it.
+
+    Attributes:
+        array: Finite floating-point numbers. Missing entries are masked, if read so.
+        source: Where it came from.
+    """
 
     array: Array
     source: Source
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The array's shape."""
         return self.array.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The array's type."""
         return self.array.dtype
 
     def error_of(self, network: Network) -> float:
+        """norm(x - x̂) / norm(x), where x̂ is the array of `network`."""
         return relative_error(network, self.array)
 
     def laid_over(self, model: Array) -> Array:
+        """A copy of the array, since no entry is missing."""
         return self.array.copy()
 
 
@@ -70,4 +80,5 @@ def array_source(array: Array, names: tuple[str, ...] | None = None) -> Source:
 
 
 def value_range(array: Array) -> tuple[float, float] | None:
+    """The least and the greatest value; None for complex ones."""
     return None if array.dtype.kind == "c" else (float(array.min()), float(array.max()))

@@ -18,13 +18,21 @@ def make_structure(
     order: Sequence[int] | None = None,
     tensorize: str | Sequence[int] | None = None,
 ) -> Structure:
-    """The structure to pass to `fit`, for an array of this shape.
+    """Return the structure to pass to `fit`.
 
     Args:
+        shape: The array's.
         topology: As for `search`, except "auto" and "tree", which are not one graph.
         ranks: One rank for all bonds, or one for each. A ring's closing bond comes last.
         order: The mode on each core; by default mode k is on core k.
         tensorize: As for `search`. "auto" gives its first guess.
+
+    Raises:
+        InputError: If the ranks or the order do not fit the graph, or a core would be too large.
+
+    Example:
+        >>> make_structure((4, 5, 6), "tt", [2]).params
+        40
     """
     if not len(shape):
         raise InputError("the shape is empty; a tensor needs at least one axis")

@@ -12,6 +12,7 @@ Tensor = Data | Entries | Factored
 
 
 def check_shape(data: Tensor, structure: Structure, what: str) -> None:
+    """Raise `InputError` unless the structure, called `what`, is for an array of this shape."""
     shape = tensorization_of(structure).shape
     if shape != data.shape:
         raise InputError(f"{what} is for an array of shape {shape}, not {data.shape}")

@@ -13,15 +13,17 @@ from tnsearch.network import Groups, Tensorization
 
 Shape = tuple[int, ...]
 
-SHORT = 4
+SHORT_AXIS = 4
 """Axes up to this length, such as colour, stay whole."""
-FINE_ORDER = 26
+MAX_DIGITS = 26
 """Above this many digits, small ones are merged."""
-PADDING = 0.04
+MAX_PADDING = 0.04
 """The most that an axis grows by to reach a length with small prime factors."""
 
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23)
-_CORE_SIZES = (4.5, 8.5, 16)
+_CORE_SIZES = (4.5, 8.5, 16)  # entries per core that groupings aim at: many small cores, or few
+_PAIR_SIZE = 16  # entries per mode that the paired layout aims at, such as 4 rows by 4 columns
+_MIXING_COST = 1e4  # outweighs any unevenness, so families of digits mix only where they must
 
 
 class Layout(NamedTuple):
@@ -61,7 +63,7 @@ def layout(
     if how is None:
         tensorization = None
     elif not isinstance(how, str):
-        tensorization = _given(shape, how)
+        tensorization = _to_shape(shape, how)
     elif how in _KINDS:
         tensorization = _KINDS[how](shape, cores)
     else:
@@ -77,7 +79,7 @@ def layout(
 
 
 def _auto(shape: Shape, cores: int | None) -> Layout:
-    fine = _fine(shape, cores)
+    fine = _split_digits(shape, cores)
     groupings = [
         _partition(fine, chain, size, cores)
         for chain in ("mirrored", "interleaved", "plain")
@@ -95,18 +97,18 @@ def _auto(shape: Shape, cores: int | None) -> Layout:
 
 
 def _reshape(shape: Shape, cores: int | None) -> Tensorization:
-    fine = _fine(shape, cores)
+    fine = _split_digits(shape, cores)
     return fine.regroup(_partition(fine, "plain", _CORE_SIZES[0], cores))
 
 
 def _vdt(shape: Shape, cores: int | None) -> Tensorization:
     """Visual data tensorization: each mode is one scale of all the long axes, coarse to fine."""
-    fine = _fine(shape, cores)
+    fine = _split_digits(shape, cores)
     axes = list(zip(shape, _by_axis(fine), strict=True))
-    long = [digits for length, digits in axes if length > SHORT]
+    long = [digits for length, digits in axes if length > SHORT_AXIS]
     scales = range(max(map(len, long), default=0), 0, -1)
     parts = [tuple(digits[-k] for digits in long if k <= len(digits)) for k in scales]
-    parts += [digits for length, digits in axes if length <= SHORT and digits]
+    parts += [digits for length, digits in axes if length <= SHORT_AXIS and digits]
     fits = cores in (None, len(parts))
     return fine.regroup(parts if fits else _partition(fine, "interleaved", _CORE_SIZES[0], cores))
 
@@ -114,7 +116,7 @@ def _vdt(shape: Shape, cores: int | None) -> Tensorization:
 def _qtt(shape: Shape, cores: int | None) -> Tensorization:
     """Binary digits, axis after axis. An axis of length 3 stays whole."""
     factors = [(3,) if length == 3 else (2,) * (length - 1).bit_length() for length in shape]
-    return Tensorization.of_digits(shape, factors) if any(factors) else _fine(shape, cores)
+    return Tensorization.of_digits(shape, factors) if any(factors) else _split_digits(shape, cores)
 
 
 def _paired(shape: Shape, cores: int | None) -> Tensorization:
@@ -124,7 +126,7 @@ def _paired(shape: Shape, cores: int | None) -> Tensorization:
     pair = sorted(range(len(shape)), key=lambda axis: -shape[axis])[:2]
     rest = len(shape) > 2
     primes = {axis: _digits(shape[axis]) for axis in pair}
-    natural = max(2, round(log(prod(shape[axis] for axis in pair), 16)))
+    natural = max(2, round(log(prod(shape[axis] for axis in pair), _PAIR_SIZE)))
     count = max(1, min(cores - rest if cores else natural, max(map(len, primes.values()))))
     factors = [[length] for length in shape]
     for axis in pair:
@@ -147,7 +149,7 @@ _KINDS: dict[str, Callable[[Shape, int | None], Tensorization | None]] = {
 }
 
 
-def _given(shape: Shape, how: Sequence[int]) -> Tensorization:
+def _to_shape(shape: Shape, how: Sequence[int]) -> Tensorization:
     """A plain C reshape. Padding may fill out the last slice of the first mode, and no more."""
     try:
         sizes = tuple(map(index, how))
@@ -163,14 +165,14 @@ def _given(shape: Shape, how: Sequence[int]) -> Tensorization:
     return Tensorization.of_digits(shape, [sizes])
 
 
-def _fine(shape: Shape, cores: int | None) -> Tensorization:
+def _split_digits(shape: Shape, cores: int | None) -> Tensorization:
     """One mode for each digit. An axis of length 1 has none, unless there is no other."""
-    factors = [[n] if 1 < n <= SHORT else _digits(n) for n in shape]
+    factors = [[n] if 1 < n <= SHORT_AXIS else _digits(n) for n in shape]
     if sum(map(len, factors)) < (cores or 0):
         factors = [_digits(n) for n in shape]
     if not any(factors):
         factors[0] = [1]
-    while sum(map(len, factors)) > max(FINE_ORDER, cores or 0, sum(map(bool, factors))):
+    while sum(map(len, factors)) > max(MAX_DIGITS, cores or 0, sum(map(bool, factors))):
         splits = [sizes for sizes in factors if len(sizes) > 1]
         sizes = min(splits, key=lambda sizes: (prod(sizes[-2:]), -len(sizes)))
         sizes[:] = sorted([*sizes[:-2], prod(sizes[-2:])], reverse=True)
@@ -181,20 +183,22 @@ def _fine(shape: Shape, cores: int | None) -> Tensorization:
 
 def _digits(length: int) -> list[int]:
     """The prime factors, largest first, of `length` or of a slightly larger, smoother number."""
-    if prod(exact := _smooth(length, _PRIMES[:4])) == length:
+    if prod(exact := _smooth_factors(length, _PRIMES[:4])) == length:
         return list(exact)
     for count in range(3, len(_PRIMES) + 1):
-        if prod(digits := _smooth(length, _PRIMES[:count])) <= length * (1 + PADDING):
+        if prod(digits := _smooth_factors(length, _PRIMES[:count])) <= length * (1 + MAX_PADDING):
             return list(digits)
     return [length]
 
 
 @cache
-def _smooth(length: int, primes: Shape) -> Shape:
+def _smooth_factors(length: int, primes: Shape) -> Shape:
     """The factors, largest first, of the least product of these primes that reaches `length`."""
     if length <= 1:
         return ()
-    options = [(p, *_smooth(-(-length // p), primes[: k + 1])) for k, p in enumerate(primes)]
+    options = [
+        (p, *_smooth_factors(-(-length // p), primes[: k + 1])) for k, p in enumerate(primes)
+    ]
     return min(options, key=prod)
 
 
@@ -215,7 +219,7 @@ def _partition(fine: Tensorization, how: str, size: float, cores: int | None) ->
     if how == "mirrored":
         chain.sort(key=lambda d: (family[d], -d if family[d] % 2 else d))
     if how == "interleaved":
-        family = [axis if fine.shape[axis] <= SHORT else -1 for axis in fine.axes]
+        family = [axis if fine.shape[axis] <= SHORT_AXIS else -1 for axis in fine.axes]
         chain.sort(key=lambda d: (family[d], -(fine.weights[d] ** 2) * fine.digits[d]))
 
     @cache
@@ -226,7 +230,7 @@ def _partition(fine: Tensorization, how: str, size: float, cores: int | None) ->
         for stop in range(start + 1, len(chain) + 1):
             group = tuple(sorted(chain[start:stop]))
             cost = log(prod(fine.digits[d] for d in group) / size) ** 2
-            cost += 1e4 * (len({family[d] for d in group}) - 1)
+            cost += _MIXING_COST * (len({family[d] for d in group}) - 1)
             later, groups = best(stop, left and left - 1)
             options.append((round(cost + later, 6), (group, *groups)))
         return min(options, key=lambda option: option[0])

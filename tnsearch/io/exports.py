@@ -98,7 +98,7 @@ def _cells(arrays: Sequence[Array]) -> Array:
     return np.fromiter(arrays, object, len(arrays))
 
 
-def _live(structure: Structure) -> list[list[int]]:
+def _nontrivial_bonds(structure: Structure) -> list[list[int]]:
     """For each core, the labels of its bonds of rank above 1."""
     return [[structure.order + b for b in own if structure.ranks[b] > 1] for own in structure.bonds]
 
@@ -114,7 +114,7 @@ def _arranged(network: Network, core: int, axes: Sequence[Sequence[int]]) -> Arr
 
 def _chain(network: Network, ring: bool) -> dict[int, Array] | None:
     """Each mode's core as (left, mode, right) in chain order. Paths are joined by rank 1."""
-    structure, live = network.structure, _live(network.structure)
+    structure, live = network.structure, _nontrivial_bonds(network.structure)
     if {len(modes) for modes in structure.modes} != {1} or max(map(len, live)) > 2:
         return None
     closed = min(map(len, live)) == 2
@@ -138,7 +138,7 @@ def _chain(network: Network, ring: bool) -> dict[int, Array] | None:
 
 def _tucker(network: Network) -> list[Array] | None:
     """The core of a star, then a factor for each mode: an identity for those on the centre."""
-    structure, live = network.structure, _live(network.structure)
+    structure, live = network.structure, _nontrivial_bonds(network.structure)
     cores = range(len(live))
     centre = max(cores, key=lambda v: (len(structure.modes[v]) != 1, len(live[v])))
     leaves = [v for v in cores if v != centre]

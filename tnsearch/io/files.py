@@ -25,7 +25,7 @@ from tnsearch.io.formats.weights import SAFETENSORS
 from tnsearch.network import Array
 
 FORMATS = (NPY, NPZ, IMAGE, MAT, HDF5, NETCDF, SAFETENSORS, TABLE)
-_LISTED = 20
+_LISTED = 20  # keys in an error message
 
 
 def read(
@@ -37,9 +37,10 @@ def read(
     mask: Any = None,
     missing: Any = None,
 ) -> Data:
-    """Read one array from a file, whose kind is told by its ending.
+    """Read one array from a file.
 
     Args:
+        path: The file. Its ending tells its kind.
         key: Which array, if the file holds several.
         grey: Turn an image into its luma.
         resize: Scale an image to (height, width), or to a square of this side.
@@ -47,7 +48,21 @@ def read(
         missing: "nan" takes NaN, NetCDF's fill values and a table's empty or NA cells for missing
             entries. Or the opposite of a mask: flags, or their file, True where one is missing.
 
-    With `mask` or `missing` the array is a masked array, and the hidden values are gone.
+    Returns:
+        (array, source). With `mask` or `missing` the array is masked, and holds 0 where it is.
+
+    Raises:
+        InputError: If the file is damaged, too large or not numeric, or an option does not apply.
+        OSError: If it cannot be opened.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "rain.csv")
+        ...     _ = path.write_text("May;June\\n1,5;2\\n3;NA\\n")
+        ...     array, source = read(path, missing="nan")
+        >>> array.tolist(), source.details["columns"]
+        ([[1.5, 2.0], [3.0, None]], ['May', 'June'])
     """
     path = Path(path)
     path.open("rb").close()  # a missing file is reported as such, whatever its ending
@@ -92,9 +107,15 @@ def as_data(x: Any, mask: Any = None) -> Data:
 
 
 def write(path: PathLike, array: Array, source: Source | None = None) -> None:
-    """Write an array atomically, as the kind of file that the path's ending names.
+    """Write an array atomically.
 
-    If `source` is of that kind too, the file gets its key, names and value type.
+    Args:
+        path: The file. Its ending tells its kind.
+        array: The values.
+        source: From `read`. If it is of the same kind, the file gets its key, names and value type.
+
+    Raises:
+        InputError: If the ending is unknown, or that kind of file cannot hold the array.
     """
     form = format_of(Path(path))
     with atomic(path, durable=False) as scratch:

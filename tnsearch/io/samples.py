@@ -48,12 +48,19 @@ class _Cells(NamedTuple):
 
 
 def read_samples(path: PathLike, header: bool | None = None, key: str | None = None) -> Table:
-    """Read a table with a row for each sample, from a text file or any file of arrays.
+    """Read a table with a row for each sample.
 
     Args:
-        header: Whether the first row of a text table holds names. By default it is told from the
-            cells, and refused where they leave it open.
+        path: A text table, or any file of arrays.
+        header: Whether the first row of a text table holds names. By default the cells decide.
         key: Which array, if the file holds several.
+
+    Returns:
+        A table with `values`, of shape (samples, variables), and the columns' `names` or None.
+
+    Raises:
+        InputError: If a value is missing, the rows are ragged, or the header is in doubt.
+        OSError: If the file cannot be opened.
     """
     path = Path(path)
     path.open("rb").close()  # a missing file is reported as such, whatever its ending
@@ -129,7 +136,7 @@ def _samples(cells: _Cells, header: bool | None) -> Table:
 
 
 def _has_header(cells: _Cells) -> bool:
-    """Names stand out from the cells below them: as text above numbers, or by never recurring."""
+    """Whether the first row holds names: text above numbers, or cells that never recur."""
     top, below = cells.codes[0], cells.rows(np.s_[1:])
     same = below.codes == top
     repeats = same.all(1)

@@ -18,7 +18,7 @@ from tnsearch.io.imports import as_network
 
 
 def as_tensor(x: Any, mask: Any = None) -> Tensor:
-    """Whatever a caller may pass as a tensor, checked. With nothing missing, entries are dense."""
+    """Check whatever a caller may pass as a tensor. `Entries` that lack none become dense."""
     source = getattr(x, "source", None)
     if isinstance(x, str | os.PathLike) and is_archive(x, result_file.KIND):
         with result_file.open_result(x) as (stored, front):

@@ -19,6 +19,7 @@ class NetworkModule(torch.nn.Module):  # type: ignore[misc]
         self.cores = torch.nn.ParameterList(torch.from_numpy(c.copy()) for c in network.cores)
 
     def forward(self) -> Any:
+        """Contract the cores, and undo the tensorization."""
         structure, split = self.structure, tensorization_of(self.structure)
         pairs = zip(self.cores, structure.labels, strict=True)
         tensor = contract(*[item for pair in pairs for item in pair], range(structure.order))

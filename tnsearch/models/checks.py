@@ -15,6 +15,7 @@ from tnsearch.seriation.table import Table
 
 
 def share(name: str, value: Any) -> float:
+    """Check that the option `name` is a number from 0 to below 1, and return it."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise OptionTypeError(f"{name} must be a number, not {value!r}")
     if value < 0 or not value < 1:
@@ -23,7 +24,7 @@ def share(name: str, value: Any) -> float:
 
 
 def real(name: str, values: Any) -> Array:
-    """Finite numbers in double precision."""
+    """Check that the argument `name` holds finite real numbers, and return them as float64."""
     if hasattr(values, "columns") and np.asarray(values).dtype == object:  # such as bool beside int
         with suppress(ValueError, TypeError):
             values = np.asarray(values).astype(float)

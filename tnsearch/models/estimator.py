@@ -17,9 +17,11 @@ class Estimator(Generic[State]):
     """A model whose options are its dataclass fields, and which learns a `State`."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options by name. `deep` is ignored, since no option is an estimator."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **options: Any) -> Self:
+        """Set options by name, and return the model. Raises `InputError` for an unknown one."""
         for name in options.keys() - self.get_params().keys():
             raise unknown("option", name, self.get_params())
         vars(self).update(options)

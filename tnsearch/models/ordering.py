@@ -16,7 +16,7 @@ from tnsearch.seriation.information import information
 from tnsearch.seriation.placement import Placer, distances, parse_slots
 from tnsearch.seriation.result import Seriation
 
-BINS = 4
+BINS = 4  # quantiles of a continuous column: more resolve finer dependence, and need more samples
 
 
 def seriate(
@@ -39,12 +39,24 @@ def seriate(
         samples: A row for each sample: an array, a data frame, a dict of columns or a file.
         similarity: In place of samples, a symmetric matrix of weights from 0 up.
         topology: "path", "ring", "grid", "grid:3x4", an edge list or a networkx graph.
-        refine: Lower Eq. 1 further by local search.
+        refine: Lower the cost, the sum of similarity times squared distance, by local search.
         denoise: Discount the information that independent columns would show by chance.
         normalized: Use the normalized Laplacian for the spectrum, the embedding and a path.
         bins: Cut each continuous column into this many quantiles. None refuses such a column.
         resamples: How many random halves of the samples the verdict on stability rests on.
         seed: Draws the resamples. The order does not depend on it.
+
+    Returns:
+        The order, with its cost, the spectrum and a verdict on its stability.
+
+    Raises:
+        InputError: Unless exactly one of `samples` and `similarity` is given, complete and valid.
+
+    Example:
+        >>> flips = np.random.default_rng(0).random((2000, 4)) < 0.2
+        >>> a, b, c, d = flips.cumsum(axis=1).T % 2  # a Markov chain
+        >>> seriate({"a": a, "c": c, "d": d, "b": b}).ordered_names
+        ['a', 'b', 'c', 'd']
     """
     if (samples is None) == (similarity is None):
         raise InputError("give either samples or a similarity matrix")
@@ -69,7 +81,17 @@ def seriate(
 
 
 def mutual_information(samples: Any, *, bins: int | None = BINS) -> Array:
-    """The mutual information in nats between all pairs of columns, with zeros on the diagonal."""
+    """Return the mutual information in nats between all pairs of columns.
+
+    Args:
+        samples, bins: As for `seriate`.
+
+    Returns:
+        A symmetric (variables, variables) array, with zeros on the diagonal.
+
+    Raises:
+        InputError: If a value is missing, or a column has too many categories.
+    """
     codes, coding = coded(as_samples(samples), bins)
     return information(codes, coding.sizes)
 

@@ -13,7 +13,7 @@ _ERROR = "relative error (unsquared)"
 
 
 def plot_front(result: Result) -> Plot:
-    """The front beside TT-SVD's curve, with the pick and the goal marked.
+    """Return a figure of the result's front beside TT-SVD's curve, with the pick and the goal.
 
     Networks that do not compress are left out: their errors near 0 would flatten the rest.
     """
@@ -43,7 +43,11 @@ def plot_front(result: Result) -> Plot:
 
 
 def plot_progress(result: Result) -> Plot:
-    """The size and the error of the best network so far, over the time of the search."""
+    """Return a figure of the best network's size and error over the time of the search.
+
+    Raises:
+        InputError: If the result has no history.
+    """
     if not result.history:
         raise InputError("this result has no history to plot")
     _, seconds, params, errors = np.array(result.history).T
@@ -63,7 +67,7 @@ def plot_progress(result: Result) -> Plot:
 
 
 def plot_convergence(result: Result) -> Plot:
-    """Plot the best and the median size and error of each generation.
+    """Return a figure of the best and the median size and error of each generation.
 
     Raises:
         InputError: If the result has no generations.

@@ -10,14 +10,17 @@ from tnsearch.report.canvas import BLUE, GREY, ORANGE, PALE, Plot
 from tnsearch.result.describe import mode_labels
 from tnsearch.result.result import Result
 
-_LEG = 0.5  # in lengths of a bond
+_LEG = 0.5  # a mode's leg, in lengths of a bond
 _WIDTH = 9.0  # inches, at most
+_LAYOUTS = 4  # random starts of the layout: more untangle more graphs, and take longer
+_LONGEST_CHAIN = 9  # bonds that fit across the page in a straight line
 
 
 def plot_network(result: Result | Structure) -> Plot:
-    """Numbered cores, each bond with its rank, and each mode with its name and size.
+    """Return a figure of a result's network or of a structure.
 
-    Internal cores are pale. Bonds of rank 1 carry nothing, and are dotted and unlabelled.
+    Cores are numbered, bonds show their ranks, and modes their names and sizes. Internal cores
+    are pale. Bonds of rank 1 carry nothing, and are dotted and unlabelled.
     """
     structure = result if isinstance(result, Structure) else result.structure
     source = None if isinstance(result, Structure) else result.source
@@ -70,11 +73,11 @@ def plot_network(result: Result | Structure) -> Plot:
 
 
 def _positions(structure: Structure) -> Array:
-    """A point of the complex plane for each core. Bonds are about 1 long; the whole lies flat."""
+    """Each core's position, as a complex number. Bonds are about 1 long, the long axis level."""
     count = len(structure.modes)
     if count == 1:
         return np.zeros(1, complex)
-    # Among many bonds, those of rank 1 shape the drawing only where it would fall apart without.
+    # In a dense graph, the layout ignores bonds of rank 1 unless they keep it connected.
     least = 1 if len(structure.edges) < 2 * count else 2
     ranks = dict(zip(structure.edges, structure.ranks, strict=True))
     joined = nx.path_graph(count)
@@ -93,10 +96,10 @@ def _positions(structure: Structure) -> Array:
     def stress(points: Array) -> float:
         return float((((abs(points[:, None] - points) - distances) / distances.clip(1)) ** 2).sum())
 
-    points = min(map(attempt, range(4)), key=stress)
+    points = min(map(attempt, range(_LAYOUTS)), key=stress)
     if len(graph.edges) > 2 * count:  # on a circle, no bond passes behind a core
         points = np.exp(2j * np.pi * np.argsort(np.argsort(np.angle(points))) / count) * count / 4
-    elif distances.max() == count - 1 > 9:  # a long chain is bent to fit the page
+    elif distances.max() == count - 1 > _LONGEST_CHAIN:  # a long chain is bent to fit the page
         points = np.exp(5j * distances[distances.max(1).argmax()] / count) * count / 5
     return np.asarray(points * np.exp(-0.5j * np.angle(((points - points.mean()) ** 2).sum())))
 

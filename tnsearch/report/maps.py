@@ -21,7 +21,11 @@ _SIDES = ("height", "width")
 
 
 def plot_information(result: Result) -> Plot:
-    """Mutual information between the modes, in the given order and after seriation."""
+    """Return a figure of the modes' mutual information, as given and after seriation.
+
+    Raises:
+        InputError: If the result has no mutual information.
+    """
     if result.mutual_information is None or result.seriation is None:
         raise InputError("this result has no mutual information to plot")
     count, structure = len(result.seriation), result.structure
@@ -42,10 +46,16 @@ def plot_information(result: Result) -> Plot:
 
 
 def plot_pictures(result: Result, x: Any = None) -> Plot:
-    """The original, the result and the residual; without `x`, the array or its file, the result.
+    """Return a figure of the original, the reconstruction and the residual.
 
-    The result must be of an image or a matrix. Of a stack, the middle frame is shown. Missing
-    entries are dark in the original, and blank in the residual.
+    Missing entries are dark in the original, and blank in the residual.
+
+    Args:
+        result: Of an image or a matrix. Of a stack, the middle frame is shown.
+        x: The searched array or its file. Without any data, only the reconstruction is shown.
+
+    Raises:
+        InputError: If the array is neither an image nor a matrix, or `x` has another shape.
     """
     source = result.source or Source()
     plane = _plane(result.shape, source)

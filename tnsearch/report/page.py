@@ -14,7 +14,14 @@ from tnsearch.result.result import Result
 
 
 def page(result: Result, x: Any = None) -> str:
-    """The report as HTML. `x`, the searched image or its file, adds the original and residual."""
+    """Return the report on a result as HTML.
+
+    Args:
+        x: The searched image or its file, which adds the original and the residual.
+
+    Raises:
+        InputError: If that image has another shape than the result.
+    """
     source = result.source or Source()
     plots = {"network": _url(plot_network(result)), "front": _url(plot_front(result))}
     if result.history:

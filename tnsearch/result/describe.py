@@ -14,8 +14,8 @@ from tnsearch.result.outcome import Outcome
 if TYPE_CHECKING:
     from jinja2 import Template
 
-_ROWS = 12
-_USELESS = 0.95
+_ROWS = 12  # of the front, so that a printed result fits on a screen
+_NO_SKILL = 0.95  # a held-out error this close to 1 is hardly better than predicting zeros
 _COLUMNS = ("front", "params", "ratio", "error", "rse")
 
 
@@ -59,6 +59,7 @@ def template(package: str, name: str) -> "Template":
 
 
 def headline(result: Outcome) -> str:
+    """One line with the topology and the shapes."""
     structure = result.structure
     tensorized = f", tensorized to {_times(structure.shape)}" if structure.tensorization else ""
     return f"{printable(result.topology)} network for a {_times(result.shape)} array{tensorized}"
@@ -124,7 +125,7 @@ def notes(result: Outcome) -> Iterator[str]:
         if goal.validated:
             which = "the best on held-out entries"
         yield f"No goal was given, so the pick is {which}; tol, max_params or ratio set one."
-    if (result.held_out_error or 0) > _USELESS:
+    if (result.held_out_error or 0) > _NO_SKILL:
         yield "Held-out entries are predicted hardly better than by zeros: do not trust the model."
     if result.coverage and (count := result.coverage.empty):
         listed = ", ".join(f"index {i} of axis {axis}" for axis, i in result.empty_slices[:3])

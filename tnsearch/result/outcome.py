@@ -37,14 +37,17 @@ class Outcome:
 
     @property
     def point(self) -> Point:
+        """The picked point of the front."""
         return self.front[self.pick]
 
     @property
     def network(self) -> Network:
+        """The pick's structure and cores."""
         return self.point.network
 
     @property
     def structure(self) -> Structure:
+        """The pick's graph, ranks, placement of modes and tensorization."""
         return self.point.structure
 
     @property
@@ -79,6 +82,7 @@ class Outcome:
 
     @property
     def params(self) -> int:
+        """The number of entries in the pick's cores."""
         return int(self.point.params)
 
     @property
@@ -93,6 +97,7 @@ class Outcome:
 
     @property
     def target_met(self) -> bool:
+        """Whether the pick meets the goal's `tol` or `max_params`; True if it has neither."""
         return bool(self.goal.met(self.params, self.error))
 
     @property
@@ -107,7 +112,7 @@ class Outcome:
         return self.pick == pick_of(self.goal, self.front)
 
     def summary(self) -> dict[str, Any]:
-        """The scalar fields, ready for `json.dumps`."""
+        """Return the scalar fields as a dict, ready for `json.dumps`."""
         return {
             "topology": self.topology,
             "params": self.params,

@@ -13,10 +13,12 @@ from tnsearch.network.structure import tensorization_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Point:
-    """A network and its error, norm(x - x̂) / norm(x) over the known entries of the input.
+    """A network of the front, as an approximation of the caller's array.
 
     Attributes:
-        held_out_error: On entries that its fit had not seen, if the search held any out.
+        network: The structure and the cores.
+        error: norm(x - x̂) / norm(x), over the observed entries.
+        held_out_error: The same on entries that its fit had not seen, if the search held any out.
     """
 
     network: Network
@@ -25,14 +27,17 @@ class Point:
 
     @property
     def structure(self) -> Structure:
+        """The network's graph, ranks, placement of modes and tensorization."""
         return self.network.structure
 
     @property
     def params(self) -> int:
+        """The number of entries in the cores."""
         return self.network.params
 
     @property
     def rse(self) -> float:
+        """The square of `error`."""
         return self.error**2
 
     @property
@@ -46,11 +51,11 @@ class Point:
         return sum(core.nbytes for core in self.network.cores)
 
     def reconstruct(self) -> Array:
-        """The dense array, in the caller's shape and axis order."""
+        """Return the dense array. See `Result.reconstruct`."""
         return dense(widened(self.network))
 
     def entries(self, indices: ArrayLike) -> Array:
-        """The values at `indices`, of shape (..., axes), without building the dense array."""
+        """Return the values at `indices`, (..., axes). See `Result.entries`."""
         return at_indices(widened(self.network), indices)
 
     def __getitem__(self, key: Any) -> Any:

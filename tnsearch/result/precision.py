@@ -1,4 +1,4 @@
-"""Cores stored at lower precision, and the error that they then have."""
+"""Cores stored at lower precision."""
 
 from typing import Any
 

@@ -33,8 +33,14 @@ class Result(Outcome):
     Attributes:
         front: The non-dominated networks, by rising `params`.
         pick: The index of the network that `network`, `error` and the like describe.
+        goal: What was asked for. It makes the pick, unless `select` was given an index.
+        topology: The name of the topology that was searched.
         fits: How many candidates were fitted.
+        stop_reason: Why the search ended, such as "max_fits" or "optimal".
         lower_bound: A proved floor on `params` under `tol` and the search's options, or None.
+        seed: The search's random seed.
+        seconds: How long the search ran.
+        source: Where the input came from.
         history: (fits, seconds, params, error) at each improvement of the pick.
         baseline: (params, error) of plain TT-SVD with the modes in the given order.
         mutual_information: Between the modes of the pick, (order, order).
@@ -42,16 +48,46 @@ class Result(Outcome):
         coverage: How much of the input was observed; None if all of it.
         data: The observed entries, for `complete`. They are not saved.
         generations: The best and the median network of each generation of the search.
+
+    Example:
+        >>> import numpy as np, tnsearch
+        >>> x = np.arange(120.0).reshape(4, 5, 6)
+        >>> result = tnsearch.search(x, "tt", tol=1e-6, max_fits=3, workers=0)
+        >>> result.target_met, result.params < x.size
+        (True, True)
+        >>> np.allclose(result.reconstruct(), x, atol=1e-3)
+        True
+        >>> result[1, 2, :3].round().tolist(), result.entries([[3, 4, 5]]).round().tolist()
+        ([42.0, 43.0, 44.0], [119.0])
+        >>> result.select(index=0).params <= result.params
+        True
+        >>> result.astype("float32", x).network.cores[0].dtype
+        dtype('float32')
     """
 
     def reconstruct(self) -> Array:
-        """The dense array, in the caller's shape and axis order."""
+        """Return the dense array, in the caller's shape and axis order.
+
+        Raises:
+            InputError: If it would not fit in memory. Slices and `entries` still work then.
+        """
         return self.point.reconstruct()
 
     def complete(self, x: Any = None, mask: Any = None) -> Array:
-        """The dense array with the observed values as they were given, and the model elsewhere.
+        """Return the dense array with the observed values as given, and the model elsewhere.
 
-        A result file holds no data, so a result from one needs `x` and `mask` again.
+        Args:
+            x, mask: What was searched. Only a result from a file needs them: it holds no data.
+
+        Raises:
+            InputError: If the data is needed and not given, or is not of the result's shape.
+
+        Example:
+            >>> import numpy as np, tnsearch
+            >>> x = np.outer(np.arange(1.0, 9), np.arange(1.0, 9))
+            >>> result = tnsearch.search(x, "tt", mask=x != 4, max_fits=3, workers=0)
+            >>> np.array_equal(result.complete()[x != 4], x[x != 4])
+            True
         """
         return self._searched(x, mask).laid_over(self.reconstruct())
 
@@ -67,7 +103,14 @@ class Result(Outcome):
         return data
 
     def entries(self, indices: ArrayLike) -> Array:
-        """The values at `indices`, of shape (..., axes), without building the dense array."""
+        """Return the values at some indices, without building the dense array.
+
+        Args:
+            indices: Integers of shape (..., axes). The values have shape (...).
+
+        Raises:
+            IndexError: If they have another shape or type, or lie outside the array.
+        """
         return self.point.entries(indices)
 
     def __getitem__(self, key: Any) -> Any:
@@ -75,10 +118,16 @@ class Result(Outcome):
         return self.point[key]
 
     def astype(self, dtype: DTypeLike, x: Any = None, mask: Any = None) -> "Result":
-        """The front with cores stored in `dtype`, and each error measured again against `x`.
+        """Return the result with its cores rounded, and each error measured again.
 
-        `x` and `mask` are what was searched. Points that rounding made useless are dropped. If
-        the goal made the pick, it picks again.
+        Points that rounding made useless are dropped. If the goal made the pick, it picks again.
+
+        Args:
+            dtype: float16, float32 or float64. Complex cores stay complex.
+            x, mask: What was searched.
+
+        Raises:
+            InputError: If the cores do not fit that type, or the data is not the result's.
         """
         data = self._searched(x, mask)
         rounded = []
@@ -98,7 +147,15 @@ class Result(Outcome):
         penalty: float | None = None,
         index: int | None = None,
     ) -> "Result":
-        """The same front with the pick for another goal (none: the search's own), or at `index`."""
+        """Return the same front with another pick. With no argument, as if no goal were set.
+
+        Args:
+            tol, max_params, ratio, penalty: A goal, as for `search`.
+            index: A position in `front`. Negative ones count from the largest network.
+
+        Raises:
+            InputError: If more than one is given, or it is out of range.
+        """
         old = self.goal
         goal = make_goal(
             old.entries, old.exact, tol=tol, max_params=max_params, ratio=ratio, penalty=penalty
@@ -124,7 +181,12 @@ class Result(Outcome):
         return new if same else replace(new, mutual_information=None, seriation=None)
 
     def save(self, path: PathLike, *, front: bool = True) -> None:
-        """Write a .npz file atomically. With `front=False` it holds only the pick."""
+        """Write a .npz file atomically, for `tnsearch.load`.
+
+        Args:
+            path: The file. Its folder must exist, or `OSError` is raised.
+            front: Whether to keep the whole front, or only the pick.
+        """
         kept = self if front else replace(self, front=(self.point,), pick=0)
         meta = {
             **kept.summary(),
@@ -142,23 +204,38 @@ class Result(Outcome):
         write_result(path, meta, [point.network for point in kept.front])
 
     def to_tensornetwork(self) -> list[Any]:
-        """Connected `tensornetwork.Node`s, one per core. The open edges are named `mode0`, ..."""
+        """Return a connected `tensornetwork.Node` for each core, with open edges `mode0`, ..."""
         return exports.to_tensornetwork(self.network)
 
     def to_tensorly(self, kind: str | None = None) -> exports.Decomposition:
-        """TensorLy's "tt", "tr" or "tucker" (by default the first that fits) and the mode order."""
+        """Return (factors, order): a TensorLy decomposition, whose axis k is mode `order[k]`.
+
+        Args:
+            kind: "tt", "tr" or "tucker". By default, the first that fits the graph.
+
+        Raises:
+            InputError: If the graph is not of that kind, or TensorLy is not installed.
+        """
         return exports.to_tensorly(self.network, kind)
 
     def to_quimb(self) -> Any:
-        """A `quimb.tensor.TensorNetwork` whose outer indices are `mode0`, `mode1`, ..."""
+        """Return a `quimb.tensor.TensorNetwork` with outer indices `mode0`, `mode1`, ...
+
+        Raises:
+            InputError: If quimb is not installed.
+        """
         return exports.to_quimb(self.network)
 
     def to_torch(self) -> Any:
-        """A `torch.nn.Module` whose parameters are the cores. Calling it gives the array."""
+        """Return a `torch.nn.Module` whose parameters are the cores. Calling it gives the array.
+
+        Raises:
+            InputError: If PyTorch is not installed.
+        """
         return exports.to_torch(self.network)
 
     def to_mat(self, path: PathLike) -> None:
-        """Write the cores, and their labels as `ncon` takes them, to a MATLAB file."""
+        """Write the cores, and their labels as `ncon` takes them, to the MATLAB file `path`."""
         exports.to_mat(self.network, path)
 
     def __repr__(self) -> str:
@@ -169,7 +246,11 @@ class Result(Outcome):
 
 
 def load(path: PathLike) -> Result:
-    """Read a file that `Result.save` wrote."""
+    """Return the result in a file that `Result.save` wrote.
+
+    Raises:
+        InputError: If the file is damaged, of another kind, or from a newer tnsearch.
+    """
     with open_result(path) as (stored, networks):
         held = stored.held_out_errors or [None] * len(networks)
         options, information = structs.asdict(stored.goal), stored.mutual_information

@@ -12,6 +12,8 @@ MAX_CATEGORIES = 64
 """In one column. With more, whole numbers count as continuous and text is refused."""
 MAX_FRACTIONS = 10
 """A column with fractions counts as continuous if it has more distinct values than this."""
+_FEW_STEPS = 16  # up to this many, comparing with each is quicker than a binary search
+_BLOCK_CELLS, _BLOCK_ROWS = 100_000, 256  # a block fits the cache, and has at least so many rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Coding:
 
     @property
     def sizes(self) -> Array:
+        """The number of categories in each column."""
         return np.array([len(values) for values in self.categories])
 
     def encode(self, table: Table) -> Array:
@@ -107,8 +110,8 @@ def encode(table: Table, bins: int | None) -> tuple[Array, Coding]:
 
 
 def _rank(steps: Array, values: Array) -> Array:
-    """How many of the sorted `steps` each value reaches. Comparing beats a search among a few."""
-    if len(steps) > 16 or values.dtype.kind == "U":
+    """How many of the sorted `steps` each value reaches."""
+    if len(steps) > _FEW_STEPS or values.dtype.kind == "U":
         return np.searchsorted(steps, values, "right").astype(np.uint8)
     return np.asarray((values >= steps[:, None]).sum(0, np.uint8))
 
@@ -118,7 +121,8 @@ def _bits(values: Array) -> Array | None:
     if values.dtype.kind not in "biuf":
         return None
     bits = np.empty(values.shape, bool)
-    for start in range(0, len(values), rows := 256 + 100_000 * len(values) // values.size):
+    rows = _BLOCK_ROWS + _BLOCK_CELLS * len(values) // values.size
+    for start in range(0, len(values), rows):
         block = values[start : start + rows]
         ones = np.equal(block, 1, out=bits[start : start + rows])
         if np.count_nonzero(ones) + np.count_nonzero(block == 0) < block.size:

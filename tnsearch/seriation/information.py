@@ -11,9 +11,10 @@ MAX_LEVELS = 10_000
 FALSE_ALARM = 0.05
 """The chance that any pair of independent columns passes the noise floor."""
 NOISE_WEIGHT = 1e-3
-"""What is left of information below the floor. It decides where nothing else does."""
+"""The weight of information below the noise floor. It is not 0, so that it can break ties."""
 
-_ROWS = 4096
+_ROWS = 4096  # samples in a block, whose indicators are held at once
+_ROUNDING = 1e-13  # nats; less is the rounding error of the entropies
 
 
 def information(codes: Array, sizes: Array) -> Array:
@@ -47,7 +48,7 @@ def information(codes: Array, sizes: Array) -> Array:
     sums = by_column(by_column(xlogy(both, both)), 1) + edge + edge.T + xlogy(neither, neither)
     entropy = np.log(total) - (sums + sums.T) / (2 * total)  # joint; the diagonal is marginal
     shared: Array = np.add.outer(entropy.diagonal(), entropy.diagonal()) - entropy
-    shared[shared < 1e-13] = 0
+    shared[shared < _ROUNDING] = 0
     np.fill_diagonal(shared, 0)
     return shared
 
@@ -61,9 +62,9 @@ def noise_floor(samples: int, sizes: Array) -> Array:
 
 
 def denoised(shared: Array, floor: Array) -> Array:
-    """Information less its noise.
+    """Mutual information with the part below the noise floor nearly removed.
 
-    Eq. 1 weighs a pair by its squared distance, so on a long chain the noise of the many far
+    The cost weighs a pair by its squared distance, so on a long chain the noise of the many far
     pairs would outweigh the neighbours.
     """
     weights: Array = shared - (1 - NOISE_WEIGHT) * np.minimum(shared, floor)

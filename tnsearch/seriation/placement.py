@@ -20,6 +20,9 @@ from tnsearch.seriation.tree import tree_order
 from tnsearch.seriation.unfold import unfolded_order
 
 _NAMES = ("path", "ring", "grid", "grid:3x4", "t-tree", "tucker", "h-tucker", "mera", "complete")
+_RESTARTS, _RESTART_WORK = 30, 20_000
+"""The most random starts of the local search, and the most starts times variables squared."""
+_MIN_GAIN = 1e-9  # a smaller share of the cost is rounding, and the earlier start wins
 
 
 def parse_slots(topology: Any, count: int) -> Spec:
@@ -33,7 +36,7 @@ def parse_slots(topology: Any, count: int) -> Spec:
 
 
 def _named(name: str, count: int) -> Spec:
-    """Faults are told in the names that seriation uses."""
+    """Parse a topology's name. Errors say "path" and "grid", as seriation does."""
     name = name.strip().lower()
     try:
         spec = parse_topology(re.sub("^grid", "peps", re.sub("^path$", "tt", name)))
@@ -60,7 +63,13 @@ def distances(spec: Spec, count: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Placer:
-    """Places variables in the slots of one graph. An order lists the variable in each slot."""
+    """Places variables in the slots of one graph. An order lists the variable in each slot.
+
+    Attributes:
+        spec: The graph.
+        distances: (slots, slots) numbers of bonds.
+        normalized: Whether a path is ordered by the normalized Laplacian.
+    """
 
     spec: Spec
     distances: Array
@@ -68,9 +77,11 @@ class Placer:
 
     @property
     def path(self) -> bool:
+        """Whether the graph is a path."""
         return self.spec == "tt"
 
     def cost(self, similarity: Array, order: Array) -> float:
+        """The cost of an order on this graph. See `refine.cost`."""
         return cost(similarity, self.distances**2, order)
 
     def spectral(self, graph: Graph) -> Array:
@@ -78,38 +89,39 @@ class Placer:
         similarity, links = graph.similarity, graph.links if graph.denoised else None
         if self.path or not similarity.any():
             return _oriented(similarity, fiedler_order(similarity, self.normalized, links))
-        alone = similarity.sum(1) == 0  # each would take one of the lowest eigenvectors for itself
+        isolated = similarity.sum(1) == 0  # each would add an eigenvalue of 0
         if self.spec == "ring":
-            rest = np.flatnonzero(~alone)
+            rest = np.flatnonzero(~isolated)
             return np.append(
-                rest[ring_order(similarity[np.ix_(rest, rest)])], np.flatnonzero(alone)
+                rest[ring_order(similarity[np.ix_(rest, rest)])], np.flatnonzero(isolated)
             )
-        itself = np.eye(len(alone))
-        filled = similarity + similarity.max() * (alone[:, None] | alone) * (1 - itself)
+        itself = np.eye(len(isolated))
+        filled = similarity + similarity.max() * (isolated[:, None] | isolated) * (1 - itself)
         return np.array(align(filled, 0.5**self.distances - itself))
 
     def refined(self, similarity: Array, spectral: Array) -> Array:
         """The best local optimum from a few starts: never worse than `spectral` or no change."""
-        price = partial(self.cost, similarity)
+        cost_of = partial(self.cost, similarity)
         improve = partial(refine, similarity, self.distances**2, path=self.path)
         starts = [tree_order(similarity)]
         if not self.path and len(spectral) > 2:  # swaps on a graph have more local optima
             starts.append(unfolded_order(similarity, self.distances))
             rng = np.random.default_rng(0)
             count = len(spectral)
-            starts += [rng.permutation(count) for _ in range(min(30, 20_000 // count**2))]
+            restarts = min(_RESTARTS, _RESTART_WORK // count**2)
+            starts += [rng.permutation(count) for _ in range(restarts)]
         best = improve(spectral)
         for start in starts:
-            if price(other := improve(start)) < price(best) * (1 - 1e-9):
+            if cost_of(other := improve(start)) < cost_of(best) * (1 - _MIN_GAIN):
                 best = other
-        if price(given := np.arange(len(best))) < price(best):
+        if cost_of(given := np.arange(len(best))) < cost_of(best):
             best = improve(given)
         return _oriented(similarity, best) if self.path else best
 
 
 def _oriented(similarity: Array, order: Array) -> Array:
     """A path with the lower of its ends first, and then the variables that share nothing."""
-    alone = similarity.sum(1) == 0
-    linked = order[~alone[order]]
+    isolated = similarity.sum(1) == 0
+    linked = order[~isolated[order]]
     step = -1 if len(linked) and linked[0] > linked[-1] else 1
-    return np.append(linked[::step], np.flatnonzero(alone))
+    return np.append(linked[::step], np.flatnonzero(isolated))

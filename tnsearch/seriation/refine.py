@@ -1,4 +1,4 @@
-"""Eq. 1 on any graph, and a local search that lowers it."""
+"""The cost of an order on any graph, and a local search that lowers it."""
 
 import numpy as np
 
@@ -7,22 +7,27 @@ from tnsearch.seriation.spectral import laplacian
 
 _WORK = 30_000_000
 """Rounds times pairs of variables. Up to a few hundred variables the search ends sooner."""
+_MIN_ROUNDS = 10  # however many variables there are
+_MIN_GAIN = 1e-12  # a smaller share of the cost is rounding, and could make moves cycle
 
 
 def cost(similarity: Array, squares: Array, order: Array) -> float:
-    """Eq. 1: over all pairs, the similarity times the squared distance of their slots."""
+    """The sum over all pairs of their similarity times the squared distance of their slots.
+
+    This is Eq. 1 of Acharya et al. (2022). `squares` holds the squared distances.
+    """
     return float(np.vdot(similarity[np.ix_(order, order)], squares) / 2)
 
 
 def refine(similarity: Array, squares: Array, order: Array, path: bool) -> Array:
     """Swap two variables, or on a path also move one elsewhere, while that lowers the cost.
 
-    A round prices all moves at once. It then takes each slot's best move, the best first, if that
+    A round scores all moves at once. It then takes each slot's best move, the best first, if that
     still gains after those before it.
     """
     count = len(order)
-    least = 1e-12 * cost(similarity, squares, order)
-    for _ in range(max(10, _WORK // count**2)):
+    least = _MIN_GAIN * cost(similarity, squares, order)
+    for _ in range(max(_MIN_ROUNDS, _WORK // count**2)):
         weights = similarity[np.ix_(order, order)]
         changes = _path_moves(weights) if path else _swaps(weights, squares)
         best, gains = changes.argmin(1), -changes.min(1)

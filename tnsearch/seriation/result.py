@@ -49,17 +49,17 @@ class Seriation:
 
     @property
     def cost_before(self) -> float:
-        """Eq. 1 with the columns as they came."""
+        """The sum over all pairs of similarity times squared distance, in the given order."""
         return self._placer.cost(self.similarity, np.arange(len(self.order)))
 
     @property
     def cost_spectral(self) -> float:
-        """Eq. 1 for `spectral_order`."""
+        """The same cost for `spectral_order`."""
         return self._placer.cost(self.similarity, self.spectral_order)
 
     @property
     def cost_after(self) -> float:
-        """Eq. 1 for `order`."""
+        """The same cost for `order`."""
         return self._placer.cost(self.similarity, self.order)
 
     @property
@@ -93,11 +93,11 @@ class Seriation:
 
     @cached_property
     def stability(self) -> Stability:
-        """The verdict. The resamples are drawn when it is first asked for."""
+        """Whether other samples would give the same order. It is computed on first use."""
         return assess(self._graph, self._placer, self.spectral_order, self._resamples())
 
     def summary(self) -> dict[str, Any]:
-        """Everything but the full matrices, as plain data for JSON."""
+        """Return everything but the full matrices, as plain data for JSON."""
         return {
             "order": self.order.tolist(),
             "ordered_names": self.ordered_names,

@@ -5,6 +5,8 @@ import numpy as np
 from tnsearch.network import Array
 from tnsearch.network.topology import Topology, walk
 
+_ROTATIONS = 12  # angles at which two embeddings are matched; each costs two assignment problems
+
 
 def laplacian(similarity: Array) -> Array:
     """Degrees less weights: L = D - W."""
@@ -82,8 +84,8 @@ def align(similarity: Array, closeness: Array) -> list[int]:
 
 
 def matches(slots: Array, points: Array) -> list[tuple[Array, Array]]:
-    """Some turns and mirror images of complex points, each with its assignment to the slots."""
-    turns = np.exp(2j * np.pi * np.arange(12) / 12)
+    """Rotations and reflections of complex points, each with its assignment to the slots."""
+    turns = np.exp(2j * np.pi * np.arange(_ROTATIONS) / _ROTATIONS)
     drawings = [turn * side for side in (points, points.conj()) for turn in turns]
     return [(drawing, assign(slots, drawing)) for drawing in drawings]
 

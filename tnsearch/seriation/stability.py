@@ -20,7 +20,7 @@ Verdict = Literal["stable", "ambiguous", "unstable", "weak"]
 
 @dataclass(frozen=True)
 class Stability:
-    """A verdict on the spectral order, with its evidence. Without resamples the last are None.
+    """A verdict on the spectral order, with its evidence. The last three need resamples.
 
     Attributes:
         verdict: "stable"; "ambiguous" if other orders are as good; "unstable" if noise decides;

@@ -1,7 +1,7 @@
-"""A placement on any graph from distances along the strongest pairs.
+"""A placement on any graph by multidimensional scaling of shortest paths, as in Isomap.
 
-The Laplacian's first two eigenvectors of a long grid both run along its length. Distances keep
-its width.
+On a long grid, the Laplacian's first two eigenvectors both vary along its length, so a spectral
+embedding loses its width. Path lengths along the most similar pairs keep it.
 """
 
 import numpy as np
@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import shortest_path
 from tnsearch.network import Array
 from tnsearch.seriation.spectral import assign, matches
 from tnsearch.seriation.tree import spanning_tree
+
+_ALIGNMENTS = 5  # rounds of rotating the points onto their slots and assigning them again
 
 
 def unfolded_order(similarity: Array, distances: Array) -> Array:
@@ -23,7 +25,7 @@ def unfolded_order(similarity: Array, distances: Array) -> Array:
     drawn, order = min(
         matches(slots, points), key=lambda match: np.linalg.norm(slots - match[0][match[1]])
     )
-    for _ in range(5):  # turn the drawing to fit its match, and match again
+    for _ in range(_ALIGNMENTS):
         drawn = drawn * np.exp(1j * np.angle(np.vdot(drawn[order], slots)))
         order = assign(slots, drawn)
     return order

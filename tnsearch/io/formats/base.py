@@ -20,6 +20,8 @@ class Entry:
     """An array in a file, known from its header and not yet loaded.
 
     Attributes:
+        shape, dtype: As stored.
+        load: Reads the values.
         names, details: Give the source's `mode_names` and `details`.
         auxiliary: Read only when asked for by key, like the coordinates of a field.
     """
@@ -39,6 +41,7 @@ class Format:
     Attributes:
         kind: The source's `kind`.
         title: For messages, such as "a NumPy file".
+        suffixes: Its file endings, in lower case.
         open: Lists the file's arrays by key. They can be loaded until the context ends.
         write: Writes one array, with whatever the source knows about it.
     """

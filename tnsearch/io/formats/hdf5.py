@@ -15,7 +15,7 @@ from tnsearch.io.formats.base import Entry, Format, plain
 from tnsearch.network import Array
 
 _DESCRIPTIONS = ("units", "long_name", "standard_name", "calendar")
-_LONGEST_COORDINATE = 10_000
+_LONGEST_COORDINATE = 10_000  # values kept for writing back; each result file stores them as JSON
 
 
 @contextmanager
@@ -36,6 +36,8 @@ def datasets(path: Path) -> Iterator[dict[str, Any]]:
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the datasets by their paths. Dimension scales are auxiliary."""
+
     def entry(data: Any) -> Entry:
         labels = tuple(axis.label for axis in data.dims)
         names = labels if labels and all(labels) else None
@@ -56,6 +58,7 @@ def _write_hdf5(path: Path, array: Array, source: Source) -> None:
 
 @contextmanager
 def open_netcdf(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the variables by their paths. Coordinates and their bounds are auxiliary."""
     netcdf = require("netCDF4", "netcdf")
     # The path is absolute, so the library cannot take it for an address.
     with netcdf.Dataset(path.resolve(), auto_complex=True) as file:

@@ -23,6 +23,7 @@ _AS_STORED = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 
 @contextmanager
 def open_image(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the picture or the stack; of a TIFF with unlike series, each by its number."""
     with (_open_tiff if path.suffix.lower() in _TIFF else _open_picture)(path) as entries:
         yield entries
 

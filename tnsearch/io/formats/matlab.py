@@ -22,11 +22,12 @@ _CLASSES = {
     "char": "str",
     **{f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
-_LARGEST = 1 << 31
+_LARGEST = 1 << 31  # bytes in one variable of a version 5 file
 
 
 @contextmanager
 def open_mat(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the variables by name."""
     from scipy.io import matlab
 
     if matlab.matfile_version(path)[0] == 2:
@@ -58,6 +59,7 @@ def _entry(data: Any) -> Entry:
 
 
 def save_mat(path: Path, variables: Mapping[str, Any]) -> None:
+    """Write variables to a version 5 file."""
     from scipy.io import savemat
 
     savemat(path, variables, appendmat=False)

@@ -16,11 +16,13 @@ from tnsearch.network import Array
 
 @contextmanager
 def open_npy(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the file's one array."""
     yield {UNNAMED: _entry(lambda: path.open("rb"))}
 
 
 @contextmanager
 def open_npz(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the arrays by key."""
     with ZipFile(path) as archive:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
         yield {name.removesuffix(".npy"): _entry(partial(archive.open, name)) for name in members}

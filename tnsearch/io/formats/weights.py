@@ -30,6 +30,7 @@ def _library(module: str) -> Any:
 
 @contextmanager
 def open_safetensors(path: Path) -> Iterator[dict[str, Entry]]:
+    """Yield the tensors by key."""
     with _library("safetensors").safe_open(path, framework="numpy") as file:
         headers = {key: file.get_slice(key) for key in file.keys()}  # noqa: SIM118
         yield {

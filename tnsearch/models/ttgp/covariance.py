@@ -1,4 +1,4 @@
-"""The variational covariance S of the white coefficients, as a share of the prior's variance."""
+"""The variational covariance S of the whitened coefficients, as a share of the prior's variance."""
 
 from collections.abc import Sequence
 from math import prod
@@ -9,7 +9,7 @@ from scipy.linalg import cholesky, solve_triangular
 from tnsearch.models.ttgp.rows import blocks
 from tnsearch.network import Array
 
-PASSES = 30
+PASSES = 30  # of coordinate ascent over the Kronecker factors; none lowers the ELBO
 
 
 def kronecker_factors(features: Sequence[Array], ridge: float) -> list[Array]:

@@ -34,6 +34,7 @@ def check_names(x: Any, fitted: tuple[str, ...] | None) -> None:
 
 
 def as_rows(x: Any, columns: int | None = None) -> Array:
+    """Check that `x` is a matrix of real numbers, with so many `columns` if they are given."""
     rows = _real("x", x)
     if rows.ndim != 2:
         raise InputError(f"x must have shape (rows, columns), not {rows.shape}")
@@ -45,6 +46,7 @@ def as_rows(x: Any, columns: int | None = None) -> Array:
 
 
 def as_pairs(x: Any, y: Any, columns: int | None = None) -> tuple[Array, Array]:
+    """Check `x` as `as_rows` does, and that `y` has one real number for each row."""
     rows, targets = as_rows(x, columns), _real("y", y)
     if targets.shape not in ((len(rows),), (len(rows), 1)):
         raise InputError(
@@ -56,6 +58,7 @@ def as_pairs(x: Any, y: Any, columns: int | None = None) -> tuple[Array, Array]:
 
 
 def grid_shape(size: Any, columns: int) -> tuple[int, ...]:
+    """The number of inducing points along each column, from the option `grid_size`."""
     sizes = list(size) if np.iterable(size) and not isinstance(size, str) else [size] * columns
     if len(sizes) != columns:
         raise InputError(f"grid_size lists {len(sizes)} sizes, and x has {columns} columns")

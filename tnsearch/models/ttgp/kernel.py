@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -12,12 +13,19 @@ from scipy.optimize import minimize
 from tnsearch.network import Array
 
 JITTER = 1e-6
+"""Added to the diagonal of the correlations, so that their Cholesky factor exists."""
 OUTLIERS = 1e-3
 """The share of a column's values, at each end, that may lie beyond the grid."""
 SUBSET, CLUSTERS, CLUSTER = 1000, 12, 400
 """Exact inference takes this many random rows, and up to so many clusters of so many rows."""
 SPREAD = 1.5
 """The standard deviation of the weak prior on the logarithms of the length scales."""
+TYPICAL_LENGTH = 0.2
+"""The centre of that prior for one column. For d columns it is sqrt(d) times this."""
+MAX_LENGTH, SIGNAL_RANGE, NOISE_RANGE = 1e2, (1e-3, 1e2), (1e-6, 1e1)
+"""Bounds that keep the covariance well conditioned, on a unit grid and targets of variance 1."""
+STOP: Any = {"maxfun": 60, "ftol": 1e-4}
+"""For L-BFGS. It is loose, since each evaluation factorizes the covariance of every subset."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +38,7 @@ class Grid:
 
     @classmethod
     def around(cls, x: Array, shape: tuple[int, ...]) -> "Grid":
-        """A few outliers would stretch the grid until all other rows shared a cell."""
+        """The grid that spans the rows of `x`, less the outliers that would stretch it."""
         low = np.quantile(x, OUTLIERS, axis=0, method="lower")
         high = np.quantile(x, 1 - OUTLIERS, axis=0, method="higher")
         low, high = np.where(low < high, [low, high], [x.min(axis=0), x.max(axis=0)])
@@ -71,6 +79,7 @@ class Kernel:
     """The values on the grid have covariance `signal` times a Kronecker product of correlations.
 
     Attributes:
+        grid: The inducing points.
         lengths: The length scales, as shares of the grid's extent.
         signal, noise: Variances, for targets of variance 1.
     """
@@ -82,16 +91,17 @@ class Kernel:
 
     @cached_property
     def roots(self) -> list[Array]:
-        """Cholesky factors of the correlations. They take white coefficients to grid values."""
+        """Cholesky factors of the correlations. They take whitened coefficients to grid values."""
         pairs = zip(self.grid.shape, self.lengths, strict=True)
         return [np.linalg.cholesky(_rbf(size, length)[0]) for size, length in pairs]
 
     @property
     def ridge(self) -> float:
+        """The weight of the prior in the least-squares problem for the mean."""
         return self.noise / self.signal
 
     def features(self, x: Array) -> list[Array]:
-        """The weights that apply to white coefficients."""
+        """For each column, the (rows, points) weights of the whitened coefficients."""
         return [w @ root for w, root in zip(self.grid.weights(x), self.roots, strict=True)]
 
     def beyond(self, x: Array) -> Array:
@@ -137,7 +147,7 @@ def learn(grid: Grid, x: Array, y: Array, subsets: Sequence[Array]) -> Kernel:
     """The most probable hyperparameters, with these subsets of the rows taken as independent."""
     parts = [(grid.weights(x[rows]), y[rows]) for rows in subsets]
     count, total = len(grid.shape), sum(map(len, subsets))
-    centre = np.log(0.2 * count**0.5)
+    centre = np.log(TYPICAL_LENGTH * count**0.5)
 
     def loss(logs: Array) -> tuple[float, Array]:
         values, gradients = zip(*[evidence(logs, *part) for part in parts], strict=True)
@@ -146,16 +156,9 @@ def learn(grid: Grid, x: Array, y: Array, subsets: Sequence[Array]) -> Kernel:
         return value / total, gradient / total
 
     # Below a third of the spacing, neighbouring points are already independent.
-    limits = [(1 / 3 / (size - 1), 1e2) for size in grid.shape] + [(1e-3, 1e2), (1e-6, 1e1)]
+    limits = [(1 / 3 / (size - 1), MAX_LENGTH) for size in grid.shape] + [SIGNAL_RANGE, NOISE_RANGE]
     bounds = np.log(limits)
     first = np.clip([*[centre] * count, 0, -2], *bounds.T)
-    found = minimize(
-        loss,
-        first,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds.tolist(),
-        options={"maxfun": 60, "ftol": 1e-4},
-    )
+    found = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds.tolist(), options=STOP)
     values = np.exp(found.x)
     return Kernel(grid, values[:count], float(values[-2]), float(values[-1]))

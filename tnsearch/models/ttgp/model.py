@@ -1,4 +1,4 @@
-"""The estimator."""
+"""The TT-GP estimator."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +31,10 @@ class TTGP(Estimator[Posterior]):
     The variational mean is a tensor train with column d on core d, until `compress` finds a
     smaller network. Neither x nor y needs scaling.
 
+    `x` is an array or a data frame of shape (rows, columns), and `y` has a value for each row.
+    Methods raise `InputError` for a bad option, for data that is not finite or has other columns,
+    and before `fit`.
+
     Attributes:
         grid_size: Inducing points along each column: one count, or one for each.
         rank: The cap on the train's ranks.
@@ -38,6 +42,13 @@ class TTGP(Estimator[Posterior]):
         max_sweeps: At most this many sweeps over the cores.
         tol: Stop when a sweep lowers the loss by less than this share.
         seed: Draws the subsets, the first cores and the validation rows, and seeds the search.
+
+    Example:
+        >>> x = np.random.default_rng(0).random((200, 2))
+        >>> model = TTGP(rank=3).fit(x, np.sin(3 * x[:, 0]) + x[:, 1])
+        >>> mean, std = model.predict([[0.5, 0.5]], return_std=True)
+        >>> mean.round(1).tolist(), bool(std[0] < 0.1)
+        ([1.5], True)
     """
 
     grid_size: int | Sequence[int] = 8
@@ -48,7 +59,7 @@ class TTGP(Estimator[Posterior]):
     seed: int = 0
 
     def fit(self, x: Any, y: Any) -> Self:
-        """Learn the kernel, then the variational mean and covariance. `x` is (rows, columns)."""
+        """Learn the kernel, then the variational mean and covariance, and return this model."""
         names, (x, y) = names_of(x), as_pairs(x, y)
         effort, rng = self._effort(), self._rng()
         if self.covariance not in COVARIANCES:
@@ -75,13 +86,16 @@ class TTGP(Estimator[Posterior]):
     @overload
     def predict(self, x: Any, return_std: Literal[True]) -> tuple[Array, Array]: ...
     def predict(self, x: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The mean at each row, and on request the function's standard deviation, without noise."""
+        """Return the mean at each row of `x`; with `return_std`, the pair (mean, std).
+
+        The standard deviation is that of the function, without the noise.
+        """
         check_names(x, self._state.names)
         x, state = as_rows(x, self.n_features_in_), self._state
         return (state.predict(x), state.std(x)) if return_std else state.predict(x)
 
     def score(self, x: Any, y: Any) -> float:
-        """The coefficient of determination, R²."""
+        """Return the coefficient of determination, R², of the predictions of `y` from `x`."""
         rows = self._rows(x, y)
         error, spread = rows.squared_errors(self._state.mean).mean(), rows.y.var()
         return float(1 - error / spread if spread else error == 0)
@@ -99,7 +113,7 @@ class TTGP(Estimator[Posterior]):
         topology: Any = "auto",
         max_fits: int = 100,
     ) -> Self:
-        """A new model whose mean is a smaller network. This one, the teacher, is not changed.
+        """Return a new model whose mean is a smaller network. This one, the teacher, is kept.
 
         Args:
             x, y: The training data.
@@ -154,15 +168,18 @@ class TTGP(Estimator[Posterior]):
 
     @property
     def length_scales_(self) -> Array:
+        """The kernel's length scale along each column, in the units of x."""
         kernel = self._state.kernel
         return np.asarray(kernel.lengths * (kernel.grid.high - kernel.grid.low))
 
     @property
     def signal_variance_(self) -> float:
+        """The prior variance of the function, in the units of y squared."""
         return self._state.kernel.signal * self._state.scale * self._state.scale
 
     @property
     def noise_variance_(self) -> float:
+        """The variance of the noise, in the units of y squared."""
         return self._state.kernel.noise * self._state.scale * self._state.scale
 
     @property
@@ -172,17 +189,18 @@ class TTGP(Estimator[Posterior]):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns."""
         return self._state.mean.structure.order
 
     def save(self, path: PathLike) -> None:
-        """Write the options and the fitted model to one .npz file, without pickle."""
+        """Write the options and the fitted model to the .npz file `path`, without pickle."""
         save_posterior(
             path, self._state, self.get_params() | {"grid_size": np.array(self.grid_size)}
         )
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read what `save` wrote."""
+        """Return the model that `save` wrote to `path`. Raises `InputError` for any other file."""
         state, options = load_posterior(path, list(cls().get_params()))
         return cls(**options)._holding(state)
 

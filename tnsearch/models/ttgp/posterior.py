@@ -24,9 +24,11 @@ _Positive = Annotated[float, Meta(gt=0, le=float_info.max)]
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """A Gaussian over the white coefficients of (y - offset) / scale.
+    """A Gaussian over the whitened coefficients of (y - offset) / scale.
 
     Attributes:
+        kernel: The prior.
+        mean: The variational mean, with column d as mode d.
         factors: The Kronecker factors of the covariance, or none if `seen` gives it.
         seen: The rows on which the covariance is conditioned.
         names: The columns', if x was a data frame.
@@ -43,12 +45,15 @@ class Posterior:
     compression: Compression | None = None
 
     def standardized(self, y: Array) -> Array:
+        """The targets, in the units in which the model was fitted."""
         return (y - self.offset) / self.scale
 
     def predict(self, x: Array) -> Array:
+        """The mean at each row."""
         return self.offset + self.scale * evaluate(self.mean, self.kernel.features(x))
 
     def std(self, x: Array) -> Array:
+        """The function's standard deviation at each row, without the noise."""
         kernel, features = self.kernel, self.kernel.features(x)
         if self.factors:
             share = kronecker_variance(self.factors, features)
@@ -67,6 +72,7 @@ class _Stored(Struct):
 
 
 def save_posterior(path: PathLike, state: Posterior, options: Mapping[str, Any]) -> None:
+    """Write a model file."""
     kernel = state.kernel
     meta = {
         "options": options,
@@ -80,7 +86,7 @@ def save_posterior(path: PathLike, state: Posterior, options: Mapping[str, Any])
 
 
 def load_posterior(path: PathLike, options: Sequence[str]) -> tuple[Posterior, dict[str, Any]]:
-    """The state and these options, if the file's parts fit together."""
+    """Read the state and the named options. Raises `InputError` unless the parts fit together."""
     with open_archive(path, KIND, VERSION) as (meta, (mean,)):
         stored, shape = convert(meta, _Stored), mean.structure.shape
         low, high, lengths = np.reshape(stored.columns, (3, len(shape)))

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from tnsearch.models.mps import advance, canonical, log_probability
+from tnsearch.models.born.mps import advance, canonical, log_probability
 from tnsearch.network import Array
+
+_MIN_PROJECTION = 1e-6  # a sample whose unit vector shrinks below this is lost to truncation
+_MIN_CUTOFF = 1e-14  # a smaller share of the squared singular values is rounding error
 
 
 def start(
@@ -19,7 +22,7 @@ def start(
 def _independent(
     codes: Array, weights: Array, sizes: Array, rank: int, rng: np.random.Generator
 ) -> list[Array]:
-    """Nearly independent variables. Positive noise opens the bonds, and no amplitude is 0."""
+    """Nearly independent variables. Positive noise fills the ranks, and no amplitude is 0."""
     ranks = [1, *[rank] * (len(sizes) - 1), 1]
     cores = []
     for k, size in enumerate(sizes):
@@ -51,7 +54,7 @@ def _empirical(
         kept = kept_rank(values[::-1], rank, cutoff)
         cores.append(vectors[:, ::-1][:, :kept].reshape(size, -1, kept))
         rows, lengths = advance(rows, cores[-1], column)
-        if lengths.min() < 1e-6:
+        if lengths.min() < _MIN_PROJECTION:
             return None
         scales = scales * lengths / np.linalg.norm(scales * lengths)
     return canonical(cores)
@@ -59,4 +62,5 @@ def _empirical(
 
 def kept_rank(squares: Array, rank: int, cutoff: float) -> int:
     """How many of the falling squared singular values exceed `cutoff` as a share, up to `rank`."""
-    return min(rank, max(1, int(np.count_nonzero(squares > max(cutoff, 1e-14) * squares.sum()))))
+    floor = max(cutoff, _MIN_CUTOFF) * squares.sum()
+    return min(rank, max(1, int(np.count_nonzero(squares > floor))))

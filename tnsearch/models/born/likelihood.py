@@ -4,11 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from tnsearch.models.mps import TINY
+from tnsearch.models.born.mps import TINY
 from tnsearch.network import Array
 
 _MULTIPLES = np.array([0.3, 1, 2, 5, 20])
-"""Of Newton's step, tried together. The long ones can carry an amplitude across 0."""
+"""The multiples of Newton's step that are tried. Long ones can change an amplitude's sign."""
+_MIN_AMPLITUDE = 1e-30  # replaces smaller ones at the start, since the gradient divides by them
+_MIN_SLOPE = 1e-14  # the squared norm of the gradient at which a block has converged
 
 
 class Block:
@@ -27,6 +29,7 @@ class Block:
         self._scratch = np.empty_like(self._right)
 
     def amplitudes(self, block: Array) -> Array:
+        """Each sample's amplitude, for a block of shape (keys, left rank, right rank)."""
         for key, part in self._parts:
             np.dot(self._left[part], block[key], out=self._scratch[part])
         amplitudes: Array = np.einsum("ij,ij->i", self._scratch, self._right)
@@ -41,24 +44,24 @@ class Block:
         return slope
 
     def descend(self, block: Array, steps: int) -> tuple[Array, float, float]:
-        """Conjugate gradients. Returns the block with norm 1, and the loss before and after.
+        """Polak-Ribière conjugate gradients. Returns the unit block and the loss before and after.
 
         Amplitudes are linear in the block, so the line search needs no further contraction.
         """
         weights, norm = self._weights, _dot(block, block)
         amplitudes = self.amplitudes(block)
-        amplitudes[abs(amplitudes) < 1e-30] = 1e-30
+        amplitudes[abs(amplitudes) < _MIN_AMPLITUDE] = _MIN_AMPLITUDE
         before = loss = np.log(norm) - weights @ np.log(amplitudes**2)
         direction = last = None
         for _ in range(steps):
             slope = self.slope(block, amplitudes)
-            if (square := _dot(slope, slope)) < 1e-14:
+            if (square := _dot(slope, slope)) < _MIN_SLOPE:
                 break
             if direction is None or last is None:
                 direction = slope
             else:
-                memory = (square - _dot(slope, last)) / _dot(last, last)
-                direction = slope + max(memory, 0) * direction
+                beta = (square - _dot(slope, last)) / _dot(last, last)
+                direction = slope + max(beta, 0) * direction
             last, change = slope, self.amplitudes(direction)
             length = _dot(direction, direction)
             curvature = weights @ (change / amplitudes) ** 2 + length / norm

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 from problems.qubits import data
 from tnsearch import BornMachine, InputError
-from tnsearch.models.descent import Block
+from tnsearch.models.born.likelihood import Block
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None, database=None)
 

@@ -13,6 +13,7 @@ from tnsearch.network import Array
 TINY = 1e-150
 """Stands in for an amplitude of 0. Its square is still a number."""
 _BLOCK = 2048  # samples whose vectors stay in the cache from core to core
+_FEW_CATEGORIES = 4  # up to this many, multiplying by every matrix is quicker than selecting rows
 
 
 def distinct(codes: Array, weights: Array | None = None) -> tuple[Array, Array]:
@@ -41,7 +42,7 @@ def advance(rows: Array, core: Array, codes: Array) -> tuple[Array, Array]:
     """
     size, _, rank = core.shape
     codes = codes.astype(np.intp, copy=False)
-    if size <= 4:
+    if size <= _FEW_CATEGORIES:
         moved = (rows @ core).reshape(-1, rank).take(np.arange(len(rows)) + len(rows) * codes, 0)
     else:
         moved = np.empty((len(rows), rank))
@@ -54,7 +55,7 @@ def advance(rows: Array, core: Array, codes: Array) -> tuple[Array, Array]:
 
 
 def log_probability(cores: Sequence[Array], codes: Array) -> Array:
-    """For (samples, variables) codes in the order of the cores."""
+    """The log-probability of each row of (samples, variables) codes, in the order of the cores."""
     total = np.zeros(len(codes))
     for start in range(0, len(codes), _BLOCK):
         block = codes[start : start + _BLOCK]

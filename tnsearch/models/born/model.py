@@ -1,4 +1,4 @@
-"""The Born machine: a distribution over a table's rows, as the square of a matrix product state."""
+"""The Born machine as an estimator."""
 
 from dataclasses import dataclass
 from itertools import chain
@@ -10,17 +10,17 @@ from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError, unknown
 from tnsearch.io.disk import PathLike
 from tnsearch.io.samples import as_samples
-from tnsearch.models import mps
+from tnsearch.models.born.initialization import start
+from tnsearch.models.born.mps import distinct
+from tnsearch.models.born.state import Fitted, load_fitted, save_fitted
+from tnsearch.models.born.training import sweeps
 from tnsearch.models.checks import coded, real, share
 from tnsearch.models.estimator import Estimator
-from tnsearch.models.fitted import Fitted, load_fitted, save_fitted
-from tnsearch.models.starts import start
-from tnsearch.models.training import sweeps
 from tnsearch.network import Array
 from tnsearch.runtime.options import whole
 
 MAX_SIDE = 2048
-"""Of the matrix that joins two cores: the rank times a column's categories."""
+"""The limit on rank times categories: the side of the matrix whose SVD splits two cores."""
 PATIENCE = 2
 """Training ends after this many sweeps in a row without a better score on the validation set."""
 
@@ -30,7 +30,9 @@ class BornMachine(Estimator[Fitted]):
     """A density estimator for discrete tables, in the manner of scikit-learn.
 
     Every method takes and returns columns in the caller's order, whatever the order of the cores.
-    Logarithms are natural.
+    `samples` is an array, a data frame, a dict of columns or a file, with a row for each sample.
+    Logarithms are natural. Methods raise `InputError` for a bad option or table, for a category
+    that was not in training, and before `fit`.
 
     Attributes:
         max_rank: The cap on each bond's rank (the bond dimension).
@@ -41,6 +43,13 @@ class BornMachine(Estimator[Fitted]):
         smoothing: The weight of a uniform distribution mixed in, so that no row is impossible.
         bins: Cut each continuous column into this many quantiles. None refuses such a column.
         seed: Draws the starting state.
+
+    Example:
+        >>> model = BornMachine(max_rank=2).fit([[0, 0, 0], [1, 1, 1]] * 50)
+        >>> np.exp(model.score_samples([[1, 1, 1], [0, 1, 0]])).round(3).tolist()
+        [0.5, 0.0]
+        >>> model.sample(5).shape
+        (5, 3)
     """
 
     max_rank: int = 8
@@ -53,9 +62,12 @@ class BornMachine(Estimator[Fitted]):
     seed: int = 0
 
     def fit(self, samples: Any, y: None = None, *, validation: Any = None) -> Self:
-        """Minimise the negative log-likelihood of `samples`. `y` is ignored.
+        """Minimise the negative log-likelihood, and return this model.
 
-        With `validation` samples, the state kept is that of the sweep which scores best on them.
+        Args:
+            samples: The training rows.
+            y: Ignored.
+            validation: Other rows. The state kept is that of the sweep which scores best on them.
         """
         rank, limit = whole("max_rank", self.max_rank), whole("max_sweeps", self.max_sweeps, 0)
         tol, cutoff, smoothing = (
@@ -68,7 +80,7 @@ class BornMachine(Estimator[Fitted]):
             raise InputError(
                 f"max_rank times a column's categories is {side:,}, and the limit is {MAX_SIDE:,}"
             )
-        rows, weights = mps.distinct(codes)
+        rows, weights = distinct(codes)
         check_size((*rows.shape, rank), 8, "the memory for training")
         order = self._order(codes)
         rows = rows[:, order]
@@ -87,23 +99,31 @@ class BornMachine(Estimator[Fitted]):
         return self._holding(best)
 
     def score_samples(self, samples: Any) -> Array:
-        """The log-probability of each row."""
+        """Return the log-probability of each row of `samples`."""
         return self._state.score(self._state.coding.encode(as_samples(samples)))
 
     def score(self, samples: Any, y: None = None) -> float:
-        """The mean log-probability of the rows. `y` is ignored."""
+        """Return the mean log-probability of the rows of `samples`. `y` is ignored."""
         return float(self.score_samples(samples).mean())
 
     def kl_divergence(self, samples: Any, weights: Any = None) -> float:
-        """KL(p || model), where p is the rows' frequencies, or in proportion to their `weights`."""
+        """Return KL(p || model).
+
+        Args:
+            samples: The rows whose frequencies are p.
+            weights: A number from 0 up for each row, to count in place of 1.
+        """
         codes = self._state.coding.encode(as_samples(samples))
-        rows, shares = mps.distinct(
-            codes, None if weights is None else _weights(weights, len(codes))
-        )
+        rows, shares = distinct(codes, None if weights is None else _weights(weights, len(codes)))
         return float(shares @ (np.log(shares) - self._state.score(rows)))
 
     def sample(self, count: int = 1, seed: int | None = 0) -> Array:
-        """Exact, independent samples: (count, variables). With `seed=None` every call differs."""
+        """Return exact, independent samples, of shape (count, variables).
+
+        Args:
+            count: How many rows to draw.
+            seed: With None, every call differs.
+        """
         count = whole("count", count)
         check_size((count, self.n_features_in_), 8, "the sample")
         rng = np.random.default_rng(None if seed is None else whole("seed", seed, 0))
@@ -141,16 +161,17 @@ class BornMachine(Estimator[Fitted]):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns."""
         return len(self.order_)
 
     def save(self, path: PathLike) -> None:
-        """Write the options and the fitted model to one .npz file, without pickle."""
+        """Write the options and the fitted model to the .npz file `path`, without pickle."""
         order = self.order if isinstance(self.order, str) else self.order_
         save_fitted(path, self._state, self.get_params() | {"order": order})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read what `save` wrote."""
+        """Return the model that `save` wrote to `path`. Raises `InputError` for any other file."""
         state, options = load_fitted(path, list(cls().get_params()))
         return cls(**options)._holding(state)
 

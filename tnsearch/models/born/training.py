@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tnsearch.models.descent import Block
-from tnsearch.models.mps import advance
-from tnsearch.models.starts import kept_rank
+from tnsearch.models.born.initialization import kept_rank
+from tnsearch.models.born.likelihood import Block
+from tnsearch.models.born.mps import advance
 from tnsearch.network import Array
 
 _STEPS = 3
-"""Of conjugate gradients on each block. More gain little before its neighbours have moved."""
+"""Conjugate-gradient steps on each block. More gain little before its neighbours have moved."""
+_ROUNDING = 1e-12  # a rise in the loss that does not count as one
 
 
 def sweeps(
@@ -22,7 +23,7 @@ def sweeps(
     for core, column in zip(_mirrored(cores[2:]), columns[::-1], strict=False):
         ahead.append(advance(ahead[-1], core, column)[0])
     while True:
-        for _ in range(2):  # the way back is the way there, in a mirror
+        for _ in range(2):  # the pass from the right is a pass from the left on the mirrored state
             cores, ahead = _pass(cores, columns, ahead, weights, rank, cutoff)
             cores, columns = _mirrored(cores), columns[::-1]
         yield cores
@@ -51,13 +52,14 @@ def _pass(
         pair = cores[k][:, None] @ cores[k + 1]
         both = Block(left, x * len(cores[k + 1]) + y, right, weights)
         better, before, _ = both.descend(pair.reshape(-1, *pair.shape[2:]), _STEPS)
-        # Truncation can undo the gain. The pair as it was loses nothing, so it is the reserve.
+        # Truncation can undo the gain. If so, fall back to an exact split of the old pair.
         for block, limit in ((better.reshape(pair.shape), rank), (pair, cores[k].shape[2])):
             first, second = _split(block, limit, cutoff if block is not pair else 0)
             rows, lengths = advance(left, first, x)
             second, _, after = Block(rows, y, right, weights).descend(second, _STEPS)
-            price = 2 * cutoff * max(cores[k].shape[2] - first.shape[2], 0)  # of a smaller bond
-            if after - 2 * weights @ np.log(lengths) <= before + price + 1e-12:
+            # The loss may rise by what the directions dropped under `cutoff` were worth.
+            allowance = 2 * cutoff * max(cores[k].shape[2] - first.shape[2], 0)
+            if after - 2 * weights @ np.log(lengths) <= before + allowance + _ROUNDING:
                 break
         cores[k : k + 2] = first, second
         behind.append(rows)

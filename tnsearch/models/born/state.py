@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, convert
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
 from tnsearch.io.schema import Index
-from tnsearch.models import mps
+from tnsearch.models.born.mps import draw, log_probability
 from tnsearch.network import Array, Network, Structure
 from tnsearch.seriation.coding import Coding
 
@@ -19,7 +19,15 @@ KIND, VERSION = "Born machine", 1
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A canonical state with column `order[k]` on core k, mixed with a uniform distribution."""
+    """A canonical matrix product state, mixed with a uniform distribution.
+
+    Attributes:
+        cores: Each of shape (categories, left rank, right rank).
+        order: The column on each core.
+        coding: How the columns' values became codes.
+        smoothing: The weight of the uniform distribution.
+        history: The KL divergence from the training samples, at the start and after each sweep.
+    """
 
     cores: tuple[Array, ...]
     order: Array
@@ -28,8 +36,8 @@ class Fitted:
     history: list[float]
 
     def log_probability(self, ordered: Array) -> Array:
-        """For codes in the order of the cores."""
-        born = mps.log_probability(self.cores, ordered)
+        """The log-probabilities of codes in the order of the cores."""
+        born = log_probability(self.cores, ordered)
         if not self.smoothing:
             return born
         uniform = np.log(self.smoothing) - np.log(self.coding.sizes).sum()
@@ -41,8 +49,8 @@ class Fitted:
         return self.log_probability(codes[:, self.order])
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Codes in the caller's order."""
-        codes = mps.draw(self.cores, count, rng)[:, np.argsort(self.order)]
+        """Draw `count` rows of codes, in the caller's order."""
+        codes = draw(self.cores, count, rng)[:, np.argsort(self.order)]
         uniform = rng.random(count) < self.smoothing
         codes[uniform] = rng.integers(self.coding.sizes, size=codes[uniform].shape)
         return codes
@@ -59,7 +67,7 @@ class _Stored(Struct):
 
 
 def save_fitted(path: PathLike, state: Fitted, options: Mapping[str, Any]) -> None:
-    """Each core is stored as a network of its own, since a network's order is limited."""
+    """Write a model file. Each core is a network of its own, since their order is limited."""
     meta = {
         "options": options,
         "order": state.order,
@@ -74,7 +82,7 @@ def save_fitted(path: PathLike, state: Fitted, options: Mapping[str, Any]) -> No
 
 
 def load_fitted(path: PathLike, options: Sequence[str]) -> tuple[Fitted, dict[str, Any]]:
-    """The state and these options, if the file's parts fit together."""
+    """Read the state and the named options. Raises `InputError` unless the parts fit together."""
     with open_archive(path, KIND, VERSION) as (meta, networks):
         stored = convert(meta, _Stored, str_keys=True)
         edges = {column: np.array(values) for column, values in stored.edges.items()}
