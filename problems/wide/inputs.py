@@ -99,4 +99,8 @@ class Inputs:
             history=[(k, k, point.params, point.error) for k, point in enumerate(front)],
             mutual_information=self.rng.random((order, order)),
             seriation=tuple(range(order)),
+            generations=tuple(
+                tnsearch.Generation(k, k, k, p.params, p.error, 2 * p.params, 2 * p.error)
+                for k, p in enumerate(front)
+            ),
         )

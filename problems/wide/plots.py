@@ -41,6 +41,7 @@ def plots(given: Inputs) -> Iterator[Race]:
         (report.plot_network, (), diagram),
         (report.plot_front, (), partial(plain, "loglog", errors)),
         (report.plot_progress, (), partial(plain, "semilogy", errors, errors)),
+        (report.plot_convergence, (), partial(plain, "semilogy", errors, errors)),
         (report.plot_information, (), partial(plain, "imshow", *[result.mutual_information] * 2)),
         (report.plot_pictures, (x,), partial(plain, "imshow", pixels, pixels, pixels[..., 0])),
     ]
@@ -50,6 +51,6 @@ def plots(given: Inputs) -> Iterator[Race]:
     yield Race(
         "`page`",
         partial(report.page, result, x),
-        "those five plots",
+        "those six plots",
         lambda: [drawn(peer) for *_, peer in sides],
     )
