@@ -261,7 +261,7 @@ def fit(
         target, bare = subject.target, replace(structure, tensorization=None)
         usable = network and (data.dtype.kind == "c" or network.cores[0].dtype.kind != "c")
         start = rescaled(network, target) if network and usable else None
-        fitted, _ = fit_structure(target, bare, start, seed, lambda: None)
+        fitted = fit_structure(target, bare, start, seed, lambda: None).network
         point = point_of(subject, fitted, False, ())
     goal = Goal(prod(data.shape), subject.exact, max_params=point.params)
     seconds = monotonic() - began

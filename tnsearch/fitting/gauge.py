@@ -1,5 +1,6 @@
 """The gauge in which each bond's components are sorted by how much they matter."""
 
+from dataclasses import replace
 from functools import cache
 from math import prod
 
@@ -31,6 +32,17 @@ def along(core: Array, axis: int, matrix: Array) -> Array:
     else:
         out = matrix @ core.reshape(-1, shape[axis], after)
     return out.reshape((*shape[:axis], len(matrix), *shape[axis + 1 :]))
+
+
+def transformed(network: Network, matrices: dict[int, Array]) -> Network:
+    """`network` with `matrices[mode]`, (new size, old size), applied to each such mode."""
+    structure, cores = network.structure, list(network.cores)
+    for v, modes in enumerate(structure.modes):
+        for axis, mode in enumerate(modes):
+            if mode in matrices:
+                cores[v] = along(cores[v], axis, matrices[mode])
+    shape = tuple(len(matrices[m]) if m in matrices else n for m, n in enumerate(structure.shape))
+    return Network(replace(structure, shape=shape), tuple(cores))
 
 
 @cache

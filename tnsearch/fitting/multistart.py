@@ -19,7 +19,7 @@ EXACT = 1e-12
 
 def fit_structure(
     target: Target, structure: Structure, start: Network | None, seed: int, check: Check
-) -> tuple[Network, float]:
+) -> Approximation:
     """The best network of exactly `structure` for `target`, from several starts.
 
     Args:
@@ -55,7 +55,7 @@ def fit_structure(
             found.append(solver.fit(first or target.random_start(slim, rng), check))
         work += solver.work
     best = min(found, key=lambda fit: fit.error)
-    return _widen(best.network, structure), best.error
+    return Approximation(_widen(best.network, structure), best.error)
 
 
 def refit(

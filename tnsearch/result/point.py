@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from tnsearch.data.indexing import at_indices, at_slices
 from tnsearch.data.reconstruction import dense, widened
-from tnsearch.network import Array, Network, Structure
+from tnsearch.network import Approximation, Array
 from tnsearch.network.structure import tensorization_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Point:
+class Point(Approximation):
     """A network of the front, as an approximation of the caller's array.
 
     Attributes:
@@ -21,19 +21,7 @@ class Point:
         held_out_error: The same on entries that its fit had not seen, if the search held any out.
     """
 
-    network: Network
-    error: float
     held_out_error: float | None = None
-
-    @property
-    def structure(self) -> Structure:
-        """The network's graph, ranks, placement of modes and tensorization."""
-        return self.network.structure
-
-    @property
-    def params(self) -> int:
-        """The number of entries in the cores."""
-        return self.network.params
 
     @property
     def rse(self) -> float:

@@ -16,8 +16,6 @@ from tnsearch.evolution.space import Space
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.gauge import balance
 from tnsearch.fitting.multistart import refit
-from tnsearch.fitting.targets.dense import DenseTarget
-from tnsearch.fitting.targets.masked import MaskedTarget
 from tnsearch.fitting.targets.normalize import Normalized
 from tnsearch.network import Groups, Network, Structure
 from tnsearch.network.fusion import fuse
@@ -84,7 +82,7 @@ def result_of(
     if unmet and why == "incompressible" and problem.space.free and isinstance(subject.data, Data):
         points.append(_itself(subject.data))
     front = non_dominated(points)
-    by_svd = isinstance(subject.target, DenseTarget) and _starts_with_train(problem.space)
+    by_svd = subject.target.decomposable and _starts_with_train(problem.space)
     shape = subject.target.shape
     groups: Groups = tuple((mode,) for mode in range(len(shape)))
     if problem.fuses:
@@ -144,7 +142,6 @@ def _with_refit(problem: Problem, finished: dict[Point, Fitted], until: float) -
             raise TimeoutError
 
     points, target = list(finished), problem.subject.target
-    assert isinstance(target, MaskedTarget)
     winner = points.pop(pick_of(problem.goal, points))
     fitted = finished[winner]
     with suppress(TimeoutError):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tnsearch.backend.device import Device
 from tnsearch.backend.slabs import LARGE
-from tnsearch.data.factored import RESOLUTION, Factored
+from tnsearch.data.factored import Factored
 from tnsearch.data.source import Data
 from tnsearch.data.tensor import Tensor, check_shape
 from tnsearch.data.tensorize import Layout, layout
@@ -17,7 +17,6 @@ from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Settings, State
 from tnsearch.fitting.targets.base import Check
-from tnsearch.fitting.targets.factored import FactoredTarget
 from tnsearch.fitting.targets.normalize import Normalized, normalize
 from tnsearch.network import Groups, Network, Structure
 from tnsearch.network.topology import FREE, build_topology, fixed_order
@@ -72,9 +71,9 @@ def prepare(data: Tensor, options: Options, start: Network | None = None) -> Pro
     aimless = set(options.goals.values()) == {None}
     device = Device(options.device)
     subject = normalize(data, tensorization, options.seed if aimless else None, device, options.tol)
-    if isinstance(subject.target, FactoredTarget) and 0 < (options.tol or 0) < RESOLUTION:
+    if 0 < (options.tol or 0) < (resolution := subject.target.resolution):
         raise InputError(
-            f"errors against a network this large are good to {RESOLUTION:g}, so tol "
+            f"errors against a network this large are good to {resolution:g}, so tol "
             f"{options.tol:g} cannot be checked: give a larger one, or 0 for an exact fit"
         )
     goal = make_goal(prod(data.shape), subject.exact, **options.goals)

@@ -1,21 +1,14 @@
 """An earlier network, made ready to start a search or a fit from."""
 
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 
-from tnsearch.backend.device import norm
-from tnsearch.backend.slabs import LARGE
 from tnsearch.errors import InputError
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.gauge import balance
 from tnsearch.fitting.targets.base import Target
-from tnsearch.fitting.targets.factored import FactoredTarget
-from tnsearch.fitting.targets.masked import MaskedTarget
 from tnsearch.network import Edge, Network, Structure
-from tnsearch.network.entries import values_at
-from tnsearch.network.overlap import inner
 from tnsearch.network.topology import Topology, walk
 
 
@@ -26,16 +19,7 @@ def rescaled(network: Network, target: Target) -> Network:
         raise InputError("the network has complex cores, but the array is real")
     cores = [core.astype(dtype) / float(abs(core).max() or 1) for core in network.cores]
     unit = Network(replace(network.structure, tensorization=None), tuple(cores))
-    return Network(unit.structure, balance(cores, 1 / (_norm(unit, target) or 1)))
-
-
-def _norm(network: Network, target: Target) -> float:
-    """Over the entries that the target knows."""
-    if isinstance(target, MaskedTarget):
-        return norm(values_at(network, target.coordinates))
-    if isinstance(target, FactoredTarget) or prod(target.shape) >= LARGE:
-        return float(abs(inner(network, network)) ** 0.5)
-    return norm(network.contract())
+    return Network(unit.structure, balance(cores, 1 / (target.norm_of(unit) or 1)))
 
 
 def placed(network: Network, space: Space) -> Network:

@@ -13,7 +13,7 @@ from tnsearch.backend.device import CPU, as_type, norm, permuter, single
 from tnsearch.backend.slabs import LARGE, slabs
 from tnsearch.fitting import tuning
 from tnsearch.fitting.als import DenseAls
-from tnsearch.fitting.gauge import along, balance
+from tnsearch.fitting.gauge import balance, transformed
 from tnsearch.fitting.precondition import precondition
 from tnsearch.fitting.randomized_svd import StreamedCutter
 from tnsearch.fitting.sample import in_one_block, submatrix
@@ -261,14 +261,3 @@ class _Sweeper:
 
     def network(self) -> Network:
         return self._target.expand(self._als.network().astype(self._target.dtype))
-
-
-def transformed(network: Network, matrices: dict[int, Array]) -> Network:
-    """`network` with `matrices[mode]`, (new size, old size), applied to each such mode."""
-    structure, cores = network.structure, list(network.cores)
-    for v, modes in enumerate(structure.modes):
-        for axis, mode in enumerate(modes):
-            if mode in matrices:
-                cores[v] = along(cores[v], axis, matrices[mode])
-    shape = tuple(len(matrices[m]) if m in matrices else n for m, n in enumerate(structure.shape))
-    return Network(replace(structure, shape=shape), tuple(cores))

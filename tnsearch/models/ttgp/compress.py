@@ -9,10 +9,9 @@ import numpy as np
 
 from tnsearch.api import search
 from tnsearch.errors import InputError
-from tnsearch.fitting.gauge import gauge
+from tnsearch.fitting.gauge import gauge, transformed
 from tnsearch.fitting.inherit import truncate
 from tnsearch.fitting.svd import tails
-from tnsearch.fitting.targets.dense import transformed
 from tnsearch.models.ttgp.als import affordable
 from tnsearch.models.ttgp.rows import evaluate
 from tnsearch.network import Array, Network

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, overload
 import numpy as np
 
 from tnsearch.errors import InputError, unknown
-from tnsearch.fitting.targets.dense import transformed
+from tnsearch.fitting.gauge import transformed
 from tnsearch.io.disk import PathLike
 from tnsearch.models.checks import share
 from tnsearch.models.estimator import Estimator
