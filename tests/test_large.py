@@ -84,7 +84,7 @@ def test_compression_leaves_room_for_any_tolerance(tol):
 
 def test_the_array_is_not_copied(ring, monkeypatch):
     monkeypatch.setattr(slabs, "SLAB", 1 << 16)
-    monkeypatch.setattr("tnsearch.runtime.executors.warm_allocator", lambda: None)
+    monkeypatch.setattr("tnsearch.runtime.executor.warm_allocator", lambda: None)
     tnsearch.search(ring[0][:4], "tt", tol=0.05, max_fits=1, workers=0)  # imports
     tracemalloc.start()
     tnsearch.search(ring[0], "tt", tol=0.05, max_fits=2, workers=0)

@@ -30,11 +30,12 @@ from tnsearch.result.result import Result
 from tnsearch.result.result import load as load_result
 from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.driver import Reporter, drive
-from tnsearch.runtime.executors import one_blas_thread, open_executor
 from tnsearch.runtime.finalize import point_of, result_of, with_data
 from tnsearch.runtime.options import Options, Workers, whole
 from tnsearch.runtime.problem import Inputs, prepare
+from tnsearch.runtime.process import one_blas_thread
 from tnsearch.runtime.start import rescaled
+from tnsearch.runtime.workers import open_executor
 
 if TYPE_CHECKING:
     from tnsearch.runtime.checkpoint.folder import RunFolder
@@ -114,7 +115,7 @@ def search(
             result = drive(problem, Record(), began, None, progress)
         else:
             # This starts nothing, but refuses a bad address before there is a folder to clear away.
-            open_executor(problem.subject.target, checked.workers, checked.address, 0)
+            open_executor(problem.normalized.target, checked.workers, checked.address, 0)
             folder = run_folder(run_dir)
             with folder.created(inputs):
                 result = drive(problem, Record(), began, folder, progress)
@@ -255,18 +256,20 @@ def fit(
     structure = structure_from_json(structure_to_json(structure))  # checks one made by hand
     data = tensor_of(x, mask)
     check_shape(data, structure, "the structure")
-    check_size((structure.params,), 16, "the structure's list of parameters")
+    check_size(
+        (structure.params,), np.dtype(complex).itemsize, "the structure's list of parameters"
+    )
     with one_blas_thread(), place.memory():
-        subject = normalize(data, structure.tensorization, device=place)
-        target, bare = subject.target, replace(structure, tensorization=None)
+        normalized = normalize(data, structure.tensorization, device=place)
+        target, bare = normalized.target, replace(structure, tensorization=None)
         usable = network and (data.dtype.kind == "c" or network.cores[0].dtype.kind != "c")
         start = rescaled(network, target) if network and usable else None
         fitted = fit_structure(target, bare, start, seed, lambda: None).network
-        point = point_of(subject, fitted, False, ())
-    goal = Goal(prod(data.shape), subject.exact, max_params=point.params)
+        point = point_of(normalized, fitted, False, ())
+    goal = Goal(prod(data.shape), normalized.exact, max_params=point.params)
     seconds = monotonic() - began
     result = Result((point,), 0, goal, "given", 1, "fitted", None, seed, seconds, data.source)
-    return _completable(with_data(result, subject), data, x, mask)
+    return _completable(with_data(result, normalized), data, x, mask)
 
 
 def run_folder(path: PathLike) -> "RunFolder":

@@ -1,6 +1,6 @@
 """The container files, as far as they can be checked without an engine.
 
-`test_cluster.py` runs their node script.
+`ray/test_cluster.py` runs their node script.
 """
 
 import json

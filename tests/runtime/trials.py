@@ -17,7 +17,8 @@ from tnsearch.evolution.state import Settings, Ticket
 from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.network.topology import parse_topology
 from tnsearch.objective.goal import Goal
-from tnsearch.runtime.executors import Executor, one_blas_thread
+from tnsearch.runtime.executor import Executor
+from tnsearch.runtime.process import one_blas_thread
 
 ROOT = Path(__file__).parents[2]
 

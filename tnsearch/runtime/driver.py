@@ -8,16 +8,24 @@ from typing import TYPE_CHECKING
 
 from tnsearch.result.result import Result
 from tnsearch.runtime.checkpoint.record import Record
-from tnsearch.runtime.executors import Executor, open_executor
+from tnsearch.runtime.executor import Executor
 from tnsearch.runtime.finalize import result_of
 from tnsearch.runtime.problem import Problem
 from tnsearch.runtime.signals import deferred_signals
+from tnsearch.runtime.workers import open_executor
 
 if TYPE_CHECKING:
     from tnsearch.runtime.checkpoint.folder import RunFolder
 
-_TYPICAL_FITS = 1000  # in a search that spends the default budget
-_AFTER_SIGNAL = 2.0  # seconds for finishing the rest of the front
+_TYPICAL_FITS = 1000  # in a search that spends the default budget; gives a fit's expected time
+
+# How far the last steps may overrun a time limit: (least seconds, divisor of the limit).
+_REFIT_OVERRUN = 0.6, 15  # the pick's fit to all observed entries
+_FRONT_OVERRUN = 0.4, 25  # measuring the rest of the front
+_MAX_REFIT_SHARE = 0.25  # of a time limit, held back from the search for that fit
+
+_ASK_AFTER_SIGNAL = 1.0  # seconds for the engine to finish making candidates
+_FINALIZE_AFTER_SIGNAL = 2.0  # seconds for the last steps, so that Ctrl-C stays responsive
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Progress:
     """Where a search stands.
 
     Attributes:
+        fits, seconds: Spent so far, summed over resumptions.
         fraction: The part of the budget that is spent, from 0 to 1. A search may end early.
         params, error: Of the best network so far.
         workers: Worker processes; 0 while the fits run in this process.
@@ -41,6 +50,7 @@ class Progress:
 
 
 Reporter = Callable[[Progress], object]
+"""A `progress` callback."""
 
 
 class _OutOfTime(Exception):
@@ -54,7 +64,14 @@ def drive(
     folder: "RunFolder | None" = None,
     progress: Reporter | None = None,
 ) -> Result:
-    """Carry a search on from `record` until it stops. Its time counts from the moment `began`.
+    """Carry a search on until it stops, and return its result.
+
+    Args:
+        problem: What to search.
+        record: The progress so far, which is updated in place.
+        began: The `monotonic` time from which this call's seconds count.
+        folder: Where to write checkpoints and the result.
+        progress: Called after each fit.
 
     Raises:
         KeyboardInterrupt: It was interrupted before it had any network.
@@ -76,24 +93,28 @@ class _Run:
         self._problem, self._record, self._folder = problem, record, folder
         self._progress, self._signals = progress, signals
         self._options = problem.options
-        self._origin = began - record.seconds
+        self._start_time = began - record.seconds
         self._limit = self._options.time_limit or inf
-        self._deadline = self._origin + self._limit
-        self._grace = max(0.6, self._limit / 15)  # by which the pick's last fit may overrun
-        self._noticed = inf  # when a signal was first seen while planning
-        self._repeatable, self._planning = True, False
+        self._deadline = self._start_time + self._limit
+        self._grace = self._overrun(*_REFIT_OVERRUN)
+        self._signal_time = inf  # when a signal was first seen while the engine made candidates
+        self._reproducible, self._planning = True, False
         self._engine = problem.engine(record.state, self._check_planning)
         self._state = record.state = self._engine.state
         self._planning = True
 
     def result(self) -> Result:
-        options, target = self._options, self._problem.subject.target
+        options, target = self._options, self._problem.normalized.target
         if why := self._stop_reason():  # a finished run needs no workers
-            return self._finish(why)
-        with open_executor(target, options.workers, options.address, self._expected()) as executor:
+            return self._finalize(why)
+        expected = self._expected_seconds()
+        with open_executor(target, options.workers, options.address, expected) as executor:
             while not (why := self._step(executor) or self._stop_reason()):
                 pass
-            return self._finish(why)
+            return self._finalize(why)
+
+    def _overrun(self, least: float, divisor: float) -> float:
+        return max(least, self._limit / divisor)
 
     def _stop_reason(self) -> str | None:
         state, max_fits = self._state, self._options.max_fits
@@ -109,17 +130,18 @@ class _Run:
             return "interrupted" if self._signals else "time_limit"
 
     def _check_planning(self) -> None:
-        """Give up making candidates. That changes the search's course, so a signal waits a little,
-        and then leaves the last checkpoint in place.
+        """Abort the engine's making of candidates at the deadline, or soon after a signal.
+
+        That changes the search's course, so after a signal the state is not saved.
         """
         if self._signals:
-            self._noticed = min(self._noticed, monotonic())
+            self._signal_time = min(self._signal_time, monotonic())
         if (
             self._planning
             and self._state.front
-            and monotonic() > min(self._deadline, self._noticed + 1)
+            and monotonic() > min(self._deadline, self._signal_time + _ASK_AFTER_SIGNAL)
         ):
-            self._repeatable = not self._signals
+            self._reproducible = not self._signals
             raise _OutOfTime
 
     def _check(self) -> None:
@@ -129,7 +151,7 @@ class _Run:
             raise _OutOfTime
 
     def _step(self, executor: Executor) -> str | None:
-        """Use the next outcome, or return why not. An abandoned job stays pending."""
+        """Tell the engine the next outcome, or return a stop reason. An aborted job is kept."""
         engine, record, folder = self._engine, self._record, self._folder
         tickets = engine.ask()
         ticket = tickets[0]
@@ -147,14 +169,15 @@ class _Run:
             raise
         earlier = engine.pick if self._state.front else None
         engine.tell(outcome)
-        record.seconds = monotonic() - self._origin
+        record.seconds = monotonic() - self._start_time
         if not self._state.front:
             return None
         pick = engine.pick
         if pick is not earlier and self._problem.goal.validated:
             # Its last fit, to all observed entries, takes about as long as the job that found it.
-            room = min(max(0.0, executor.last_seconds - self._grace), self._limit / 4)
-            self._deadline = self._origin + self._limit - room
+            needed = max(0.0, executor.last_seconds - self._grace)
+            reserve = min(needed, self._limit * _MAX_REFIT_SHARE)
+            self._deadline = self._start_time + self._limit - reserve
         record.note(self._state.fits, pick.params, pick.error)
         if folder:
             folder.log(ticket, outcome, record.seconds, executor.last_seconds)
@@ -181,7 +204,7 @@ class _Run:
             raise
         return None
 
-    def _expected(self) -> float:
+    def _expected_seconds(self) -> float:
         """Seconds that the rest of the search may take on one core."""
         options, budget = self._options, self._engine.budget
         if options.max_fits is None and options.time_limit is None:
@@ -190,18 +213,18 @@ class _Run:
         return max(0.0, min(fits * budget / _TYPICAL_FITS, self._deadline - monotonic()))
 
     def _save(self) -> None:
-        self._record.seconds = monotonic() - self._origin
-        if self._folder and self._state.front and self._repeatable:
+        self._record.seconds = monotonic() - self._start_time
+        if self._folder and self._state.front and self._reproducible:
             self._folder.save(self._record)
 
-    def _finish(self, why: str) -> Result:
+    def _finalize(self, why: str) -> Result:
         self._planning = False
         self._save()
         now = monotonic()
-        until = max(self._deadline, now) + max(0.4, self._limit / 25)
-        refit_until = max(self._origin + self._limit, now) + self._grace
+        until = max(self._deadline, now) + self._overrun(*_FRONT_OVERRUN)
+        refit_until = max(self._start_time + self._limit, now) + self._grace
         if why == "interrupted":
-            until = refit_until = min(until, now + _AFTER_SIGNAL)
+            until = refit_until = min(until, now + _FINALIZE_AFTER_SIGNAL)
         result = result_of(self._problem, self._engine, self._record, why, until, refit_until)
         if self._folder:
             self._folder.save_result(result)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
-from math import inf, prod
+from math import ceil, inf, prod
 from time import monotonic
 
 import numpy as np
@@ -27,22 +27,31 @@ from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.problem import Problem
 from tnsearch.seriation.spectral import path_order
 
-_SPEED = 5e9  # multiply-adds in a second, for an estimate
-_VERIFIED = 1 << 26  # entries that may be read to measure the front, unless it has few points
+_SPEED = 5e9  # multiply-adds in a second, to estimate the time of the mutual information
+_INFORMATION_SECONDS, _INFORMATION_SHARE = 0.2, 0.05  # it may take the larger; a share of the run
+_MEASURED_ENTRIES = 1 << 26  # entries that may be read to measure the front's errors again
+_MEASURED_POINTS = 5  # but this many points are measured however large the array is
 
 
-def point_of(subject: Normalized, network: Network, fuses: bool, bounds: Sequence[float]) -> Point:
+def point_of(
+    normalized: Normalized, network: Network, fuses: bool, bounds: Sequence[float]
+) -> Point:
     """A network of the target as one of the caller's array, with its error measured again.
 
-    Single-precision input gets such cores, unless that takes the error past one of `bounds`.
+    Args:
+        normalized: The target, and how it was made from the caller's array.
+        network: A network of the target.
+        fuses: Whether to fuse the modes on each core into one.
+        bounds: Errors that rounding must not exceed. Within them, single-precision input gets
+            single-precision cores.
     """
-    data, structure = subject.data, network.structure
-    if subject.tensorization is not None:
-        structure = replace(structure, tensorization=subject.tensorization)
-    cores = [core.astype(subject.target.dtype, copy=False) for core in network.cores]
-    wide = Network(structure, balance(cores, subject.scale))
+    data, structure = normalized.data, network.structure
+    if normalized.tensorization is not None:
+        structure = replace(structure, tensorization=normalized.tensorization)
+    cores = [core.astype(normalized.target.dtype, copy=False) for core in network.cores]
+    wide = Network(structure, balance(cores, normalized.scale))
     wide = fuse(wide) if fuses else wide
-    if not subject.single:
+    if not normalized.single:
         return Point(wide, data.error_of(wide))
     with np.errstate(all="ignore"):
         narrow = Network(wide.structure, tuple(core.astype(data.dtype) for core in wide.cores))
@@ -59,35 +68,41 @@ def result_of(
     until: float = inf,
     refit_until: float = inf,
 ) -> Result:
-    """The result so far. Past the moment `until`, no more than the pick is finished.
+    """The result so far.
 
-    Its fit to the held-out entries too is given up at `refit_until`.
+    Args:
+        problem, engine, record: The search. It must have a network.
+        why: The stop reason.
+        until: The `monotonic` time after which no point but the pick is measured.
+        refit_until: The time at which the pick's fit to the held-out entries is given up.
     """
-    subject, goal, state = problem.subject, problem.goal, engine.state
+    normalized, goal, state = problem.normalized, problem.goal, engine.state
     pick = engine.pick
-    finished: dict[Point, Fitted] = {}
+    measured: dict[Point, Fitted] = {}
     others = [fitted for fitted in state.front if fitted is not pick]
-    if isinstance(subject.data, Data):  # each point takes a pass over the array
-        others = others[:: -(-len(others) // max(5, _VERIFIED // goal.entries)) or 1]
+    if isinstance(normalized.data, Data):  # each point takes a pass over the array
+        most = max(_MEASURED_POINTS, _MEASURED_ENTRIES // goal.entries)
+        others = others[:: ceil(len(others) / most) or 1]
     for fitted in [pick, *others]:
         if fitted is pick or monotonic() < until:
-            finished[_finished(problem, fitted, fitted.network)] = fitted
-    points = list(finished)
+            measured[_measured(problem, fitted, fitted.network)] = fitted
+    points = list(measured)
     if goal.validated:
-        points = _with_refit(problem, finished, refit_until)
+        points = _with_refit(problem, measured, refit_until)
     if problem.own:
-        structure = replace(problem.own.structure, tensorization=subject.tensorization)
+        structure = replace(problem.own.structure, tensorization=normalized.tensorization)
         points.append(Point(Network(structure, problem.own.cores), 0.0))
     unmet = goal.tol is not None and not any(goal.met(0, point.error) for point in points)
-    if unmet and why == "incompressible" and problem.space.free and isinstance(subject.data, Data):
-        points.append(_itself(subject.data))
+    data = normalized.data
+    if unmet and why == "incompressible" and problem.space.free and isinstance(data, Data):
+        points.append(_single_core(data))
     front = non_dominated(points)
-    by_svd = subject.target.decomposable and _starts_with_train(problem.space)
-    shape = subject.target.shape
+    by_svd = normalized.target.decomposable and _starts_with_train(problem.space)
+    shape = normalized.target.shape
     groups: Groups = tuple((mode,) for mode in range(len(shape)))
     if problem.fuses:
         groups = tuple(sorted(filter(None, pick.structure.modes), key=min))
-    spare = min(until - monotonic(), max(0.2, record.seconds / 20))
+    spare = min(until - monotonic(), max(_INFORMATION_SECONDS, _INFORMATION_SHARE * record.seconds))
     cheap = len(groups) > 1 and _information_cost(shape, groups) <= spare * _SPEED
     information = engine.mutual_information(groups) if cheap else None
     result = Result(
@@ -100,38 +115,38 @@ def result_of(
         lower_bound=engine.lower_bound,
         seed=problem.options.seed,
         seconds=record.seconds,
-        source=subject.data.source,
+        source=normalized.data.source,
         history=tuple(record.history),
         generations=tuple(record.generations),
         baseline=tuple(state.baseline) if by_svd else (),
         mutual_information=information,
         seriation=None if information is None else tuple(path_order(information)),
     )
-    return with_data(result, subject)
+    return with_data(result, normalized)
 
 
-def with_data(result: Result, subject: Normalized) -> Result:
-    """The result with the observed entries, if there were others."""
-    data = subject.data
+def with_data(result: Result, normalized: Normalized) -> Result:
+    """The result with the observed entries and their coverage, if the input is incomplete."""
+    data = normalized.data
     if not isinstance(data, Entries):
         return result
     return replace(result, coverage=data.coverage(), data=data)
 
 
-def _itself(data: Data) -> Point:
+def _single_core(data: Data) -> Point:
     """The network of one core that holds the array."""
     structure = Structure(data.shape, (tuple(range(len(data.shape))),), (), ())
     return Point(Network(structure, (np.array(data.array, order="C"),)), 0.0)
 
 
-def _finished(problem: Problem, fitted: Fitted, network: Network) -> Point:
+def _measured(problem: Problem, fitted: Fitted, network: Network) -> Point:
     goal = problem.goal
     bounds = [bound for bound in (goal.tol, goal.exact) if bound and fitted.error <= bound]
-    point = point_of(problem.subject, network, problem.fuses, bounds)
+    point = point_of(problem.normalized, network, problem.fuses, bounds)
     return replace(point, held_out_error=float(fitted.error)) if goal.validated else point
 
 
-def _with_refit(problem: Problem, finished: dict[Point, Fitted], until: float) -> list[Point]:
+def _with_refit(problem: Problem, measured: dict[Point, Fitted], until: float) -> list[Point]:
     """The points, with the winner fitted to all observed entries unless `until` passes first.
 
     Smaller ones that fit those entries better only overfit, and would push it off the front.
@@ -141,23 +156,24 @@ def _with_refit(problem: Problem, finished: dict[Point, Fitted], until: float) -
         if monotonic() > until:
             raise TimeoutError
 
-    points, target = list(finished), problem.subject.target
+    points, target = list(measured), problem.normalized.target
     winner = points.pop(pick_of(problem.goal, points))
-    fitted = finished[winner]
+    fitted = measured[winner]
     with suppress(TimeoutError):
         network = refit(target, fitted.network, fitted.shrink, fitted.error, check)
-        winner = _finished(problem, fitted, network)
+        winner = _measured(problem, fitted, network)
     return [winner, *[p for p in points if p.params > winner.params or p.error > winner.error]]
 
 
 def _information_cost(shape: Sequence[int], groups: Groups) -> int:
+    """Multiply-adds for the Gram matrix and its spectrum, for each group and pair of groups."""
     size, sizes = prod(shape), [prod(shape[mode] for mode in group) for group in groups]
     rows = [min(a * b, size // (a * b)) for a, b in combinations([1, *sizes], 2)]
     return sum((count + 50) * size + 10 * count**3 for count in rows)
 
 
 def _starts_with_train(space: Space) -> bool:
-    """Whether the engine's first answer is TT-SVD with the modes in the given order."""
+    """Whether the engine's first network is TT-SVD with the modes in the given order."""
     if space.free:
         return True
     topology = space.families[0][0]

@@ -25,6 +25,11 @@ from tnsearch.objective.goal import Goal
 from tnsearch.runtime.options import DEFAULT, Options
 from tnsearch.runtime.start import placed, rescaled
 
+# The engine aims just below `tol`, so that the error is still within it when measured again.
+_TOL_MARGIN = 2e-14  # relative, for sums in double precision
+_LARGE_TOL_MARGIN = 2e-5  # relative, for large targets, whose errors are measured less exactly
+_ERROR_ROUNDING = 2e-15  # absolute
+
 
 class Inputs(NamedTuple):
     """What a search was called with: its data, its options, and the network to start from."""
@@ -39,11 +44,16 @@ class Problem:
     """A search that has passed every check.
 
     Attributes:
+        normalized: The target, and how it was made from the caller's data.
+        options: The caller's options.
+        space: The structures that may be chosen.
+        goal: What picks a point of the front.
         fuses: Whether the modes are single digits, to be fused once they have found their cores.
+        starts: Networks of the target to begin with.
         own: The input itself, if it is a network that lies in the space.
     """
 
-    subject: Normalized
+    normalized: Normalized
     options: Options
     space: Space
     goal: Goal
@@ -52,39 +62,42 @@ class Problem:
     own: Network | None = None
 
     def engine(self, state: State | Snapshot | None = None, check: Check = lambda: None) -> Engine:
+        """A new engine, or one that goes on from `state`. It calls `check` during slow work."""
         options, goal = self.options, self.goal
-        if goal.tol:  # rounding must not take the recomputed error past the caller's tol
-            margin = 2e-5 if goal.entries >= LARGE else 2e-14
-            goal = replace(goal, tol=max(goal.tol * (1 - margin) - 2e-15, goal.tol / 2))
+        if goal.tol:
+            margin = _LARGE_TOL_MARGIN if goal.entries >= LARGE else _TOL_MARGIN
+            goal = replace(goal, tol=max(goal.tol * (1 - margin) - _ERROR_ROUNDING, goal.tol / 2))
         settings = Settings(**{f.name: getattr(options, f.name) for f in fields(Settings)})
-        return Engine(self.subject.target, self.space, goal, settings, self.starts, state, check)
+        return Engine(self.normalized.target, self.space, goal, settings, self.starts, state, check)
 
     @property
     def topology_name(self) -> str:
+        """The topology as a result names it."""
         return self.options.topology if isinstance(self.options.topology, str) else "graph"
 
 
 def prepare(data: Tensor, options: Options, start: Network | None = None) -> Problem:
-    """Check the options against the data, and set the search up."""
+    """Set a search up. Raises `InputError` if `options` or `start` do not suit `data`."""
     (tensorization, groupings), fuses = _layout(data, options, start)
     space = _space(options, groupings)
-    aimless = set(options.goals.values()) == {None}
+    # Without a goal, entries of incomplete data are held out to choose the network.
+    hold_out_seed = options.seed if set(options.goals.values()) == {None} else None
     device = Device(options.device)
-    subject = normalize(data, tensorization, options.seed if aimless else None, device, options.tol)
-    if 0 < (options.tol or 0) < (resolution := subject.target.resolution):
+    normalized = normalize(data, tensorization, hold_out_seed, device, options.tol)
+    if 0 < (options.tol or 0) < (resolution := normalized.target.resolution):
         raise InputError(
             f"errors against a network this large are good to {resolution:g}, so tol "
             f"{options.tol:g} cannot be checked: give a larger one, or 0 for an exact fit"
         )
-    goal = make_goal(prod(data.shape), subject.exact, **options.goals)
-    goal = replace(goal, validated=subject.held > 0)
+    goal = make_goal(prod(data.shape), normalized.exact, **options.goals)
+    goal = replace(goal, validated=normalized.held > 0)
     own = None
     if isinstance(data, Factored) and data.network.structure.tensorization == tensorization:
         with suppress(InputError):
             own = None if fuses else placed(data.network, space)
     given = [start and placed(start, space), own]
-    starts = tuple(rescaled(network, subject.target) for network in given if network)
-    return Problem(subject, options, space, goal, fuses, starts, own)
+    starts = tuple(rescaled(network, normalized.target) for network in given if network)
+    return Problem(normalized, options, space, goal, fuses, starts, own)
 
 
 def _layout(data: Tensor, options: Options, start: Network | None) -> tuple[Layout, bool]:

@@ -1,4 +1,4 @@
-"""SIGINT and SIGTERM as a flag, so that a search can stop where its state is whole."""
+"""SIGINT and SIGTERM as a flag, so that a search can stop where its state is consistent."""
 
 import signal
 import threading

@@ -11,9 +11,15 @@ from tnsearch.fitting.targets.base import Target
 from tnsearch.network import Edge, Network, Structure
 from tnsearch.network.topology import Topology, walk
 
+_MAX_MATCHING_STEPS = 20_000  # subgraph matching is NP-hard, so a hopeless one is given up
+
 
 def rescaled(network: Network, target: Target) -> Network:
-    """The network at the target's scale and type, whatever data it was fitted to."""
+    """The network at the target's scale and type, whatever data it was fitted to.
+
+    Raises:
+        InputError: The network is complex, and the target is real.
+    """
     dtype = target.dtype
     if not all(np.can_cast(core.dtype, dtype) for core in network.cores):
         raise InputError("the network has complex cores, but the array is real")
@@ -23,7 +29,11 @@ def rescaled(network: Network, target: Target) -> Network:
 
 
 def placed(network: Network, space: Space) -> Network:
-    """The same tensor as a member of the space: on a fixed graph, with that graph's numbering."""
+    """The same tensor as a member of the space: on a fixed graph, with that graph's numbering.
+
+    Raises:
+        InputError: The network does not lie in the space.
+    """
     structure = network.structure
     if (highest := max(structure.ranks, default=1)) > space.max_rank:
         raise InputError(f"start has a bond of rank {highest}, above max_rank {space.max_rank}")
@@ -34,23 +44,23 @@ def placed(network: Network, space: Space) -> Network:
             )
         return network
     topology = space.families[0][0]
-    homes = _homes(structure, topology, space.order)
-    if homes is None:
+    images = _embedding(structure, topology, space.order)
+    if images is None:
         fault = "in the topology with this order" if space.order else "in the topology"
         raise InputError(f"start does not lie {fault}: search its own topology, or 'auto'")
     numbers = {
-        bond: topology.edges.index(_edge(homes[u], homes[v]))
+        bond: topology.edges.index(_edge(images[u], images[v]))
         for bond, (u, v) in enumerate(structure.edges)
         if structure.ranks[bond] > 1
     }
     ranks = [1] * len(topology.edges)
     for bond, number in numbers.items():
         ranks[number] = structure.ranks[bond]
-    guests = sorted(homes, key=homes.__getitem__)
-    modes = tuple(structure.modes[v] for v in guests)
+    sources = sorted(images, key=images.__getitem__)
+    modes = tuple(structure.modes[v] for v in sources)
     moved = Structure(structure.shape, modes, topology.edges, tuple(ranks))
     cores = []
-    for v, shape in zip(guests, moved.core_shapes, strict=True):
+    for v, shape in zip(sources, moved.core_shapes, strict=True):
         keys = [-1] * len(structure.modes[v]) + [numbers.get(b, -1) for b in structure.bonds[v]]
         cores.append(network.cores[v].transpose(np.argsort(keys, kind="stable")).reshape(shape))
     return Network(moved, tuple(cores))
@@ -60,7 +70,7 @@ def _edge(u: int, v: int) -> Edge:
     return min(u, v), max(u, v)
 
 
-def _homes(
+def _embedding(
     structure: Structure, topology: Topology, order: tuple[int, ...] | None
 ) -> dict[int, int] | None:
     """A core of the graph for each of the structure's, so that no bond above rank 1 is lost."""
@@ -72,21 +82,21 @@ def _homes(
     wanted = order and [sorted(modes) for modes in topology.place(order)]
     busiest = sorted(range(count), key=lambda v: -sum(v in edge for edge in live))
     parts = [[root, *[child for _, child in walk(count, live, root)]] for root in busiest]
-    turns = list(dict.fromkeys(v for part in parts for v in part))
+    visits = list(dict.fromkeys(v for part in parts for v in part))
     stack: list[dict[int, int]] = [{}]
-    for _ in range(20_000):  # subgraph matching is hard in general; identity is tried first
+    for _ in range(_MAX_MATCHING_STEPS):  # depth first, and the identity first
         if not stack:
             break
-        homes = stack.pop()
-        if len(homes) == count:
-            return homes
-        v = turns[len(homes)]
-        near = [home for u, home in homes.items() if _edge(u, v) in bonded]
+        images = stack.pop()
+        if len(images) == count:
+            return images
+        v = visits[len(images)]
+        near = [image for u, image in images.items() if _edge(u, v) in bonded]
         stack += [
-            {**homes, v: w}
-            for w in sorted(set(range(count)) - set(homes.values()), key=lambda w: w == v)
+            {**images, v: w}
+            for w in sorted(set(range(count)) - set(images.values()), key=lambda w: w == v)
             if len(structure.modes[v]) == topology.slots[w]
             and (not wanted or sorted(structure.modes[v]) == wanted[w])
-            and all(_edge(home, w) in edges for home in near)
+            and all(_edge(image, w) in edges for image in near)
         ]
     return None

@@ -12,7 +12,7 @@ import pytest
 
 from tests.runtime.hosts import Host, require_namespaces
 from tests.runtime.trials import ROOT, python, wait_until
-from tnsearch.runtime.ray.link import QUIET
+from tnsearch.runtime.ray.link import LOOPBACK_ONLY
 
 UNTOUCHED = """
 import pickle, random, tnsearch
@@ -39,7 +39,7 @@ CALLERS_RAY = """
 import ray
 ray.init("local", num_cpus=1, include_dashboard=False, object_store_memory=10**8)
 import psutil
-from tnsearch.runtime.executors import open_executor
+from tnsearch.runtime.workers import open_executor
 with open_executor(TARGET, 1, None, 0) as executor:
     worker = psutil.Process(run(executor, Probe())[0]["pid"])
     assert worker.parent().parent().pid == os.getpid()
@@ -79,7 +79,7 @@ def test_the_callers_ray_is_used_and_left_running(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     with Host(1) as host:
         status, _, err = host.run(
-            python(CALLERS_RAY), HOME=str(tmp_path), PYTHONPATH=str(ROOT), **QUIET
+            python(CALLERS_RAY), HOME=str(tmp_path), PYTHONPATH=str(ROOT), **LOOPBACK_ONLY
         )
     assert status == 0, err
 

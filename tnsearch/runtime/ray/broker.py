@@ -18,21 +18,22 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import ray
-from ray._private.node import Node
 from ray.exceptions import AuthenticationError, RayTaskError
 
 from tnsearch.errors import InputError
 from tnsearch.runtime.ray import worker as ray_worker
-from tnsearch.runtime.ray.messages import Batch, Census, Connected, Done, Request, Returned
+from tnsearch.runtime.ray.messages import Batch, Connected, Done, Failed, Request, WorkerCount
 
 ATTEMPTS = 3
 """How many workers one job may take down, and how often each worker may fail to start."""
+
+_SPARE_STORE = 1 << 28  # bytes of the object store for jobs and outcomes in transit
 
 Actor = Any
 
 
 def serve(fd: int) -> None:
-    """Serve the search at the other end of a socket. Any error is its last message."""
+    """Serve the search at the other end of the socket `fd`. An error is the last message sent."""
     channel = Connection(fd)
     outbox: SimpleQueue[object] = SimpleQueue()
     Thread(target=_write, args=(channel, outbox)).start()
@@ -47,7 +48,7 @@ def serve(fd: int) -> None:
     except (InputError, OSError) as error:
         outbox.put(error)
     except Exception as error:
-        outbox.put(ConnectionError(f"Ray failed: {_brief(error)}"))
+        outbox.put(ConnectionError(f"Ray failed: {_one_line(error)}"))
     finally:
         outbox.put(None)
 
@@ -58,28 +59,23 @@ def _write(channel: Connection, outbox: SimpleQueue[object]) -> None:
         channel.send(message)
 
 
-def _brief(error: BaseException) -> str:
+def _one_line(error: BaseException) -> str:
     cause = getattr(error, "cause", error)
     return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0]}"
 
 
 def _start(request: Request) -> None:
-    """Start Ray on loopback, in the working directory, which is also HOME."""
+    """Start Ray on loopback. The link has set HOME and RAY_TMPDIR to a temporary folder."""
     # Ray asks cloud metadata addresses where it runs if it lacks this file, or if it finds a TPU.
     Path("~/ray_bootstrap_config.yaml").expanduser().write_text("{}")
-    # These processes serve nothing here, and take half of the start-up. The names are private:
-    # if Ray changes them, it only starts more slowly.
-    for unused in "start_api_server", "start_monitor", "start_log_monitor":
-        setattr(Node, unused, lambda *args, **kwargs: None)
     ray.init(
         address="local",
         num_cpus=request.most,
         num_gpus=request.gpus,
         resources={"TPU": 0},
-        object_store_memory=request.nbytes + (1 << 28),
+        object_store_memory=request.nbytes + _SPARE_STORE,
         include_dashboard=False,
         log_to_driver=False,
-        _temp_dir=str(Path.cwd()),
     )
 
 
@@ -104,7 +100,7 @@ def _join(request: Request) -> None:
                 f"with `ray start --address={request.address} --num-cpus=0`"
             ) from error
         raise ConnectionError(
-            f"cannot join {cluster}: {_brief(error.__cause__ or error)}"
+            f"cannot join {cluster}: {_one_line(error.__cause__ or error)}"
         ) from error
 
 
@@ -170,17 +166,17 @@ class _Dispatcher:
     def _grow(self, count: int) -> None:
         while self._requested < min(count, self._most):
             self._requested += 1
-            self._recruit()
+            self._request_worker()
 
-    def _recruit(self) -> None:
+    def _request_worker(self) -> None:
         actor = self._actor_class.remote()
-        self._when(actor.complaint.remote(self._release), partial(self._answered, actor))
+        self._when(actor.set_up.remote(self._release), partial(self._was_set_up, actor))
 
-    def _answered(self, actor: Actor, future: Future[str | None]) -> None:
+    def _was_set_up(self, actor: Actor, future: Future[str | None]) -> None:
         if error := future.exception():
             self._failed_to_start(actor, error)
-        elif complaint := future.result():
-            raise InputError(complaint)
+        elif mismatch := future.result():
+            raise InputError(mismatch)
         else:
             self._when(actor.load.remote(self._target), partial(self._loaded, actor))
 
@@ -191,18 +187,18 @@ class _Dispatcher:
             self._failed_starts = 0
             self._workers += 1
             self._idle.append(actor)
-            self._tell(Census(self._workers, self._lost))
+            self._tell(WorkerCount(self._workers, self._lost))
 
     def _failed_to_start(self, actor: Actor, error: BaseException) -> None:
         self._failed_starts += 1
         if self._failed_starts < ATTEMPTS * self._requested:
             self._replace(actor)
         elif not self._workers:
-            raise ConnectionError(f"Ray's workers do not start: {_brief(error)}")
+            raise ConnectionError(f"Ray's workers do not start: {_one_line(error)}")
 
     def _replace(self, actor: Actor) -> None:
         ray.kill(actor)  # it may only have been out of reach
-        self._recruit()
+        self._request_worker()
 
     def _finished(
         self, actor: Actor, number: int, job: bytes, future: Future[tuple[bytes, float]]
@@ -213,14 +209,14 @@ class _Dispatcher:
             self._tell(Done(number, *future.result()))
         elif isinstance(error, RayTaskError):
             self._idle.append(actor)
-            self._tell(Returned(number, _brief(error)))
+            self._tell(Failed(number, _one_line(error)))
         else:
             self._workers -= 1
             self._lost += 1
-            self._tell(Census(self._workers, self._lost))
+            self._tell(WorkerCount(self._workers, self._lost))
             self._replace(actor)
             self._attempts[number] += 1
             if self._attempts[number] < ATTEMPTS:
                 self._queued[number] = job
             else:
-                self._tell(Returned(number, f"{ATTEMPTS} workers were lost with it"))
+                self._tell(Failed(number, f"{ATTEMPTS} workers were lost with it"))

@@ -1,4 +1,4 @@
-"""Leads the session in which Ray runs, and clears it away however the search ends.
+"""Leads the process session in which Ray runs, and ends its processes however the search ends.
 
 It runs as a script, without importing tnsearch: `keeper.py PARENT FOLDER FD COMMAND...`.
 """
@@ -14,7 +14,8 @@ from contextlib import suppress
 
 import psutil
 
-_SET_CHILD_SUBREAPER = 36
+_SET_CHILD_SUBREAPER = 36  # from linux/prctl.h
+_KILL_TIMEOUT = 5.0  # seconds; a process stuck in the kernel must not hold up the caller
 
 
 def clear(session: int, folder: str) -> None:
@@ -23,7 +24,7 @@ def clear(session: int, folder: str) -> None:
     Ray holds nothing worth a graceful shutdown, which takes over a second. Its workers have
     process groups of their own, but stay in the session.
     """
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + _KILL_TIMEOUT
     while _kill_members(session) and time.monotonic() < deadline:
         time.sleep(0.005)
     shutil.rmtree(folder, ignore_errors=True)

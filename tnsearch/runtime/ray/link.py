@@ -18,7 +18,7 @@ from pathlib import Path
 from tnsearch.runtime.ray import keeper
 from tnsearch.runtime.ray.messages import Request
 
-QUIET = {
+LOOPBACK_ONLY = {
     # Despite its name, this holds on Linux too: a Ray started here listens on loopback only, and
     # one that is joined is reached at the address given, without a look for the route out.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -28,13 +28,17 @@ QUIET = {
 }
 """Settings without which Ray reaches beyond this machine, or uploads the working directory."""
 
-_IMPATIENT = {
+_MAX_TEMP_PATH = 22  # characters; with more, the paths of Ray's sockets exceed the system's limit
+
+# Without these, Ray tries for minutes to join a cluster that does not answer.
+_SHORT_TIMEOUTS = {
     "RAY_py_gcs_connect_timeout_s": "4",
     "RAY_gcs_rpc_server_connect_timeout_s": "2",
     "RAY_gcs_server_port_wait_time_s": "1",
     "RAY_gcs_server_request_timeout_seconds": "8",
 }
-_LEAN = {
+# Workers at normal priority, and no metrics or task events, which nothing here reads.
+_LOW_OVERHEAD = {
     "RAY_worker_niceness": "0",
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
@@ -45,12 +49,12 @@ _ONE_THREAD = dict.fromkeys(
 
 
 class Link:
-    """Starts a broker without waiting for it. `receive` tells if it has ended."""
+    """Starts a broker for `request`, without waiting for it. `receive` raises if it has ended."""
 
     def __init__(self, request: Request) -> None:
         if os.name != "posix":
             raise OSError("Ray workers need Linux or macOS")
-        short = len(tempfile.gettempdir()) <= 26  # Ray's socket paths have little room to spare
+        short = len(tempfile.gettempdir()) <= _MAX_TEMP_PATH
         self._channel, theirs = Pipe()
         self._folder = tempfile.mkdtemp(prefix="tnsearch", dir=None if short else "/tmp")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
@@ -78,11 +82,12 @@ class Link:
             self.send(request)
 
     def send(self, message: object) -> None:
-        with suppress(ConnectionError):  # the reason may be waiting to be received
+        """Send a message to the broker. If it has ended, the next `receive` says why."""
+        with suppress(ConnectionError):
             self._channel.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
     def receive(self, timeout: float) -> object:
-        """The next message, or None if none comes in time. A broker's error is raised."""
+        """The next message, or None if none comes in `timeout` seconds. Raises a broker's error."""
         if not self._channel.poll(timeout):
             return None
         try:
@@ -104,7 +109,7 @@ class Link:
         self._keeper.terminate()
         self._channel.close()
         self._log.close()
-        if self._keeper.wait() != 0:  # it had not got going, or was killed
+        if self._keeper.wait() != 0:  # it had not started up, or was killed
             keeper.clear(self._keeper.pid, self._folder)
 
 
@@ -112,11 +117,12 @@ def _environment(request: Request, folder: str) -> dict[str, str]:
     inherited = dict(os.environ)
     if request.address is None:
         inherited = {k: v for k, v in inherited.items() if not k.startswith("RAY_")}
-        own = _LEAN | {"HOME": folder, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        own = _LOW_OVERHEAD | {"HOME": folder, "RAY_TMPDIR": folder}
+        own["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     else:
         inherited.pop("RAY_ADDRESS", None)
-        own = dict(_IMPATIENT)
+        own = dict(_SHORT_TIMEOUTS)
         if token := inherited.get("RAY_AUTH_TOKEN_PATH"):
             own["RAY_AUTH_TOKEN_PATH"] = str(Path(token).absolute())
     path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-    return inherited | own | QUIET | _ONE_THREAD | {"PYTHONPATH": path}
+    return inherited | own | LOOPBACK_ONLY | _ONE_THREAD | {"PYTHONPATH": path}

@@ -1,6 +1,5 @@
 """Any function over many items, on the same Ray workers that a search uses."""
 
-import os
 import pickle
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
@@ -10,10 +9,11 @@ from typing import Any, TypeVar
 
 from tnsearch.backend.cores import available_cores
 from tnsearch.errors import InputError
-from tnsearch.runtime.executors import PATIENCE, checked_address
 from tnsearch.runtime.options import whole
+from tnsearch.runtime.ray.address import cluster_address
+from tnsearch.runtime.ray.executor import START_TIMEOUT
 from tnsearch.runtime.ray.link import Link
-from tnsearch.runtime.ray.messages import Batch, Census, Connected, Done, Request, Returned
+from tnsearch.runtime.ray.messages import Batch, Connected, Done, Failed, Request, WorkerCount
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,6 +46,7 @@ def ray_map(
     Args:
         function: Pickled by name, so workers must be able to import it. Each has one BLAS thread
             and a working directory of its own.
+        items: The arguments, one for each call. They must be picklable.
         workers: The most calls at a time. By default one for each core, or up to 256 on a cluster.
         address: The Ray cluster to use. Without it: RAY_ADDRESS, or else a Ray on this machine.
 
@@ -53,8 +54,7 @@ def ray_map(
         InputError: An argument cannot be used.
         OSError: Ray cannot be reached or was lost, or has had no worker for a minute.
     """
-    address = address or os.environ.get("RAY_ADDRESS") or "local"
-    cluster = None if address == "local" else checked_address(address)
+    cluster = cluster_address(address)
     if workers is None:
         workers = CLUSTER_WORKERS if cluster else available_cores()
     most = whole("workers", workers)
@@ -77,19 +77,19 @@ def _results(
     with closing(Link(request)) as link:
         while left:
             future: Future[Any] = Future()
-            match link.receive(PATIENCE):
+            match link.receive(START_TIMEOUT):
                 case Connected():
                     link.send(target)
                     link.send(Batch(jobs, range(len(jobs))))
-                case Census(count):
+                case WorkerCount(count):
                     working = count
                 case Done(index, outcome):
                     left -= 1
                     future.set_result(pickle.loads(outcome))
                     yield index, future
-                case Returned(index, why):
+                case Failed(index, why):
                     left -= 1
                     future.set_exception(RuntimeError(why))
                     yield index, future
                 case None if not working:
-                    raise TimeoutError(f"Ray has had no worker for {PATIENCE:.0f} s")
+                    raise TimeoutError(f"Ray has had no worker for {START_TIMEOUT:.0f} s")

@@ -26,7 +26,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Batch:
-    """New jobs by number. `window` spans all jobs whose outcomes are still wanted."""
+    """New pickled `jobs` by number. `window` spans all jobs whose outcomes are still wanted."""
 
     jobs: dict[int, bytes]
     window: range
@@ -34,14 +34,14 @@ class Batch:
 
 @dataclass(frozen=True)
 class Connected:
-    """Ray is up, and the broker expects the target next."""
+    """Ray is up with `free_cpus` unused, and the broker expects the target next."""
 
     free_cpus: float
 
 
 @dataclass(frozen=True)
-class Census:
-    """Workers that take jobs now, and workers lost so far."""
+class WorkerCount:
+    """The `workers` that take jobs now, and how many were `lost` so far."""
 
     workers: int
     lost: int
@@ -49,7 +49,7 @@ class Census:
 
 @dataclass(frozen=True)
 class Done:
-    """A job's outcome, and how long it ran."""
+    """The pickled `outcome` of the job with this `number`, and the `seconds` that it ran."""
 
     number: int
     outcome: bytes
@@ -57,8 +57,8 @@ class Done:
 
 
 @dataclass(frozen=True)
-class Returned:
-    """A job that the workers could not finish."""
+class Failed:
+    """The `number` of a job that the workers could not finish, and `why`."""
 
     number: int
     why: str

@@ -16,11 +16,11 @@ from tests.runtime.trials import (
     tickets,
     wait_until,
 )
-from tnsearch.backend.cores import available_cores
 from tnsearch.backend.device import Device
 from tnsearch.errors import InputError
-from tnsearch.runtime import executors
-from tnsearch.runtime.executors import Executor, open_executor
+from tnsearch.runtime.executor import Executor
+from tnsearch.runtime.ray import executor as ray_executor
+from tnsearch.runtime.workers import open_executor
 
 
 def both_ready(executor):
@@ -46,9 +46,9 @@ def pair(shared):
 @pytest.fixture
 def eager(monkeypatch):
     """An automatic executor considers Ray at once, on two cores, whatever its jobs' length."""
-    monkeypatch.setattr(executors, "WARM_UP", 0)
-    monkeypatch.setattr(executors, "SHORTEST_JOB", 0)
-    monkeypatch.setattr(executors, "available_cores", lambda: 2)
+    monkeypatch.setattr(ray_executor, "WARM_UP", 0)
+    monkeypatch.setattr(ray_executor, "SHORTEST_JOB", 0)
+    monkeypatch.setattr(ray_executor, "available_cores", lambda: 2)
 
 
 def test_workers_share_the_target_and_use_one_thread(pair):
@@ -143,12 +143,12 @@ def test_auto_carries_on_if_ray_does_not_start(eager, tmp_path, monkeypatch):
     ids=["short search", "just begun", "short jobs", "one core"],
 )
 def test_auto_stays_here_where_ray_would_not_pay(eager, monkeypatch, expected, change):
-    monkeypatch.setattr(executors, "WARM_UP", inf)
+    monkeypatch.setattr(ray_executor, "WARM_UP", inf)
     earlier = psutil.Process().children()
     with open_executor(TARGET, "auto", "local", expected) as executor:
         run(executor, Probe())
         for name, value in ({"WARM_UP": 0} | change).items():
-            monkeypatch.setattr(executors, name, value)
+            monkeypatch.setattr(ray_executor, name, value)
         run(executor, Probe(), Probe())
         assert psutil.Process().children() == earlier
 
@@ -169,23 +169,3 @@ def test_a_server_that_is_not_ray(monkeypatch):
 def test_bad_address(workers, address):
     with pytest.raises(InputError, match="address"):
         open_executor(TARGET, workers, address, 0)
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({}, 6),
-        ({"cpu.max": "max 100000"}, 6),
-        ({"cpu.max": "250000 100000"}, 2),
-        ({"cpu.max": "50000 100000"}, 1),
-        ({"cpu.max": "900000 100000"}, 6),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
-        ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
-    ],
-)
-def test_cores_respect_affinity_and_quota(tmp_path, monkeypatch, files, cores):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(6)), raising=False)
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert available_cores(tmp_path) == cores

@@ -18,7 +18,7 @@ TOKEN = secrets.token_hex(32)
 
 SEARCH = """
 import json
-from tnsearch.runtime.executors import open_executor
+from tnsearch.runtime.workers import open_executor
 
 def finished():
     print(json.dumps([executor.workers, executor.lost]), flush=True)
@@ -96,7 +96,7 @@ def test_search_outside_the_cluster(cluster):
 
 
 @pytest.mark.parametrize(
-    ("file", "text", "complaint"),
+    ("file", "text", "message"),
     [
         ("__init__.py", "raise ModuleNotFoundError('tnsearch')", "cannot import tnsearch"),
         ("__init__.py", "__version__ = '0.0.1'", "has tnsearch 0.0.1"),
@@ -104,7 +104,7 @@ def test_search_outside_the_cluster(cluster):
     ],
     ids=["missing", "other version", "other code"],
 )
-def test_worker_with_the_wrong_package(cluster, file, text, complaint):
+def test_worker_with_the_wrong_package(cluster, file, text, message):
     shutil.copytree(Path(tnsearch.__file__).parent, cluster.package)
     try:
         (cluster.package / file).write_text(text)
@@ -113,4 +113,4 @@ def test_worker_with_the_wrong_package(cluster, file, text, complaint):
     finally:
         shutil.rmtree(cluster.package)
     assert "InputError: the Ray worker on" in line
-    assert complaint in line
+    assert message in line

@@ -1,0 +1,31 @@
+"""Settings of a process that runs fits: its BLAS threads and its allocator."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from tnsearch.fitting.svd import lapack
+
+
+@cache
+def _blas() -> Any:
+    lapack("posv", np.dtype(float))  # SciPy has its own BLAS, which must be loaded to be limited
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Limit BLAS to one thread, from now until the context ends. Threads change its rounding."""
+    limit: AbstractContextManager[object] = _blas().limit(limits=1, user_api="blas")
+    return limit
+
+
+def warm_allocator() -> None:
+    """Free one large, untouched block, after which glibc keeps smaller ones for reuse.
+
+    Otherwise each temporary of a fit goes back to the kernel, and its pages fault in again: a
+    fifth of a fit's time on a photo.
+    """
+    np.empty(31 << 20, np.uint8)  # glibc adapts its mmap threshold only up to 32 MiB
