@@ -12,12 +12,14 @@ INPUT, GOAL, STRUCTURE, BUDGET = "Input", "Goal (at most one)", "Structure", "Bu
 
 
 def option(text: str, metavar: str | None = None, panel: str | None = None, *names: str) -> Any:
+    """A flag with the help `text`, in a `panel` of `--help`. `names` replace its default name."""
     return typer.Option(
         *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False
     )
 
 
 def out(text: str) -> Any:
+    """The flag `--out FILE`, with the help `text`."""
     return option(text, "FILE", None, "--out", "-o")
 
 
@@ -72,7 +74,7 @@ Force = Annotated[bool, option("Replace the output if it exists.", " ", None, "-
 
 
 def numbers(name: str, text: str | None) -> list[int] | None:
-    """`2,0,1` or `200x300` as a list."""
+    """`2,0,1` or `200x300` as a list. Other text raises an `InputError` about the flag `name`."""
     if text is None:
         return None
     if not re.fullmatch(r"\s*\d{1,18}(\s*[x, ]\s*\d{1,18})*\s*", text):
@@ -88,5 +90,5 @@ def graph(text: str | None) -> str | list[list[int]] | None:
 
 
 def count(text: str | None) -> Any:
-    """A number of workers. A word is left for the library to judge."""
+    """A number of workers. Other text is passed on, for the library to check."""
     return int(text) if text and re.fullmatch(r"-?\d{1,18}", text) else text

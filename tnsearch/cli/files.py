@@ -31,20 +31,26 @@ def read(
     return tensor_of(tnsearch.read(path, key, grey, size, mask=mask, missing=missing), None)
 
 
-def searched(run: Path) -> "Tensor":
+def run_input(run: Path) -> "Tensor":
     """The run folder's copy of its input."""
     from tnsearch.api import run_folder
 
     return run_folder(run).inputs().data
 
 
-def fresh(data: Path, ending: str = "") -> Path:
-    """A new name under runs/."""
+def new_path(data: Path, ending: str = "") -> Path:
+    """A new path under runs/, named after the file `data` and the time."""
     return Path("runs", f"{data.stem[:60]}-{datetime.now():%Y%m%d-%H%M%S}-{token_hex(2)}{ending}")
 
 
 def check_output(out: Path, force: bool, *kept: str | None, endings: tuple[str, ...] = ()) -> None:
-    """Refuse to replace a file unasked, and ever to replace a run's files or one named `kept`."""
+    """Raise `InputError` unless a command may write to `out`.
+
+    Args:
+        force: Whether an existing file may be replaced. A run's data files never are.
+        kept: Names of inputs, which are never replaced either.
+        endings: The file endings that are allowed, if not all.
+    """
     if endings and out.suffix.lower() not in endings:
         raise InputError(f"{out} must end in {' or '.join(endings)}")
     if not out.exists():

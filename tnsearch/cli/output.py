@@ -24,6 +24,7 @@ def say(message: str) -> None:
 
 
 def present(result: "tnsearch.Result", path: Path, as_json: bool) -> None:
+    """Print the result on stdout: as text, or as JSON with the `path` where it is kept."""
     print(json.dumps({**result.summary(), "path": str(path)}) if as_json else result, flush=True)
 
 

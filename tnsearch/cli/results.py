@@ -69,7 +69,7 @@ def reconstruct(
         key = source.key if data.suffix.lower() == source.suffix else None
         array = result.complete(files.read(data, key, False, None, mask, missing))
     elif run.is_dir():
-        array = result.complete(files.searched(run))
+        array = result.complete(files.run_input(run))
     else:
         raise InputError("a result file holds no data: name its run folder, or give --data")
     write(out, array, source)
@@ -120,7 +120,7 @@ def report(
     files.check_output(out, force, endings=(".html", ".htm"))
     pictured = run.is_dir() and result.source and result.source.image
     with atomic(out, durable=False) as scratch:
-        scratch.write_text(page(result, files.searched(run) if pictured else None), "utf-8")
+        scratch.write_text(page(result, files.run_input(run) if pictured else None), "utf-8")
     return _written(out, result, code)
 
 

@@ -61,7 +61,7 @@ def search(
     device: Device = None,
     seed: Annotated[int | None, a.option("The random seed (default 0).", "N", "Method")] = None,
     population: Annotated[
-        int | None, a.option("Lines of descent, and the most fits at a time.", "N", "Method")
+        int | None, a.option("The most fits at a time (default 8).", "N", "Method")
     ] = None,
     seriation: Annotated[
         bool | None, a.option("Seed placements from mutual information (default).", " ", "Method")
@@ -100,9 +100,9 @@ def search(
     if flags.keys() & (no_goal := Options().goals):  # a goal flag replaces the file's goal
         options |= no_goal
     options |= flags
-    data, run = files.read(path, key, grey, resize, mask, missing), out or files.fresh(path)
+    data, run = files.read(path, key, grey, resize, mask, missing), out or files.new_path(path)
     task = partial(tnsearch.search, data, start=start, run_dir=run, **options)
-    return _carry_out(task, run, _rounder(dtype, lambda: data), as_json)
+    return _run_search(task, run, _rounder(dtype, lambda: data), as_json)
 
 
 def resume(
@@ -118,7 +118,7 @@ def resume(
     """Carry on an interrupted search, or a finished one with a larger budget."""
     budget = _given(max_fits=max_fits, time_limit=time_limit, device=device)
     task = partial(tnsearch.resume, run, workers=a.count(workers), address=address, **budget)
-    return _carry_out(task, run, _rounder(dtype, lambda: files.searched(run)), as_json)
+    return _run_search(task, run, _rounder(dtype, lambda: files.run_input(run)), as_json)
 
 
 def fit(
@@ -142,9 +142,7 @@ def fit(
     tensorize: Annotated[str | None, a.option(f"{_TENSORIZATIONS}.", "HOW", a.STRUCTURE)] = None,
     seed: Annotated[int, a.option("The random seed (default 0).", "N")] = 0,
     device: Device = None,
-    out: Annotated[
-        Path | None, a.option("A .npz file (default: under runs/).", "FILE", None, "--out", "-o")
-    ] = None,
+    out: Annotated[Path | None, a.out("A .npz file (default: under runs/).")] = None,
     force: a.Force = False,
     dtype: a.Dtype = None,
     as_json: a.Json = False,
@@ -158,7 +156,7 @@ def fit(
     )
     if given if saved else None in (topology, ranks):
         raise InputError("give the structure either as RUN, or with --topology and --ranks")
-    out = out or files.fresh(path, ".npz")
+    out = out or files.new_path(path, ".npz")
     files.check_output(out, force, path.name, saved.name if saved else None, endings=(".npz",))
     data = files.read(path, key, grey, resize, mask, missing)
     rounded = _rounder(dtype, lambda: data)
@@ -198,7 +196,7 @@ def _rounder(
     return partial(tnsearch.Result.astype, dtype=storage_dtype(dtype, data.dtype), x=data)
 
 
-def _carry_out(
+def _run_search(
     task: Callable[..., "Result"],
     run: Path,
     rounded: Callable[["Result"], "Result"] | None,

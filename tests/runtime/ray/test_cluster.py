@@ -52,7 +52,8 @@ def cluster(tmp_path_factory):
         def join(n):
             if n not in joined:
                 arguments = "worker", HEAD, "--num-cpus=1"
-                start_node(hosts[n], folder / f"{n}.log", *arguments, PYTHONPATH=str(packages))
+                path = f"{packages}:{ROOT}"
+                start_node(hosts[n], folder / f"{n}.log", *arguments, PYTHONPATH=path)
                 joined.add(n)
 
         yield SimpleNamespace(head=head, hosts=hosts, join=join, package=packages / "tnsearch")
