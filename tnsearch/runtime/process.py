@@ -1,12 +1,13 @@
 """Settings of a process that runs fits: its BLAS threads and its allocator."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from tnsearch.backend.setting import SharedSetting
 from tnsearch.fitting.svd import lapack
 
 
@@ -16,10 +17,24 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
+@SharedSetting
+def _single_pools(undo: ExitStack) -> None:
+    """Limit the BLAS thread pools that the whole process shares."""
+    limit = _blas().select(threading_layer="pthreads").limit(limits=1, user_api="blas")
+
+    @undo.callback
+    def restore() -> None:
+        # threadpoolctl reserves a pool for the thread that changes it, until a context ends there.
+        with _blas().select(user_api=[]).limit():
+            limit.restore_original_limits()
+
+
 def one_blas_thread() -> AbstractContextManager[object]:
     """Limit BLAS to one thread, from now until the context ends. Threads change its rounding."""
-    limit: AbstractContextManager[object] = _blas().limit(limits=1, user_api="blas")
-    return limit
+    with ExitStack() as limits:
+        limits.enter_context(_single_pools)
+        limits.enter_context(_blas().limit(limits=1, user_api="blas"))  # MKL's is for each thread
+        return limits.pop_all()
 
 
 def warm_allocator() -> None:
