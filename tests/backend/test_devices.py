@@ -80,6 +80,35 @@ def test_a_fit_gives_the_error_that_numpy_does(device, kind):
     )
 
 
+@pytest.mark.parametrize("lowered", ["autocast", "common", "backend"])
+def test_the_callers_lower_precision_does_not_reach_the_fits(device, lowered):
+    backends = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
+    place, seen = "cuda" if device == "cuda" else "cpu", set()
+
+    def settings():
+        return torch.is_autocast_enabled(place), *[each.fp32_precision for each in backends]
+
+    def search():
+        options = {"tol": 0.3, "max_fits": 4, "workers": 0, "device": device}
+        result = tnsearch.search(X, "ring", progress=lambda _: seen.add(settings()), **options)
+        return [core.tobytes() for core in result.network.cores]
+
+    usual = search()
+    try:
+        if lowered == "common":
+            torch.set_float32_matmul_precision("medium")
+        if lowered == "backend":
+            backends[0].fp32_precision = "tf32"
+        with torch.autocast(place, enabled=lowered == "autocast"):
+            before = settings()
+            assert search() == usual
+            assert settings() == before
+        assert lowered != "common" or torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert seen == {(False, "ieee", "ieee")}
+
+
 def test_a_full_gpu_is_one_line_and_the_run_goes_on_elsewhere(tmp_path, monkeypatch, capsys):
     def full(*args):
         raise torch.OutOfMemoryError

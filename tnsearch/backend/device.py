@@ -4,7 +4,7 @@ Solvers use operators, the namespace `xp`, and the few functions here. Networks 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from math import sqrt
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from tnsearch.backend.setting import SharedSetting
 from tnsearch.errors import InputError
 
 Array = NDArray[Any]
@@ -68,16 +69,35 @@ class Device:
 
     @contextmanager
     def memory(self) -> Iterator[None]:
-        """A context in which a full device raises `MemoryError`, as NumPy does."""
-        try:
+        """The context for work on this device, in which PyTorch behaves as NumPy does.
+
+        Products keep their operands' precision, whatever the caller has set for autocast or TF32,
+        and a full device raises `MemoryError`.
+        """
+        if self == CPU:
             yield
-        except RuntimeError as error:
-            if self == CPU or not isinstance(error, self.xp.cuda.OutOfMemoryError):
-                raise
+            return
+        place, torch = "cuda" if self.gpus() else "cpu", import_module("torch")
+        try:
+            with _full_precision, torch.autocast(place, enabled=False):
+                yield
+        except torch.cuda.OutOfMemoryError as error:
             raise MemoryError("the GPU is full; use device 'cpu', or fewer workers") from error
 
 
 CPU = Device()
+
+
+@SharedSetting
+def _full_precision(undo: ExitStack) -> None:
+    """Forbid TF32 and bfloat16 in PyTorch's single-precision products."""
+    torch = import_module("torch")
+    for backend in (torch.backends.cuda, torch.backends.mkldnn):
+        with suppress(AttributeError):  # before PyTorch 2.9, backends have no setting of their own
+            undo.callback(setattr, backend.matmul, "fp32_precision", backend.matmul.fp32_precision)
+    with suppress(RuntimeError):  # the common setting cannot be read once a backend's differs
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+    torch.set_float32_matmul_precision("highest")
 
 
 def device_of(array: Any) -> Device:
