@@ -1,5 +1,6 @@
 """Between the caller's values and codes, which count each column's categories from 0."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,8 +37,12 @@ class Coding:
         """The number of categories in each column."""
         return np.array([len(values) for values in self.categories])
 
-    def encode(self, table: Table) -> Array:
-        """The codes of further samples. Columns are matched by name where both have names."""
+    def encode(self, table: Table, skip: bool = False) -> Array:
+        """The codes of further samples. Columns are matched by name where both have names.
+
+        A row with an unknown category raises `InputError`. With `skip` it is left out with a
+        warning instead, as long as another row remains.
+        """
         if self.names and table.names:
             where = {name: k for k, name in enumerate(table.names)}
             if absent := [name for name in self.names if name not in where]:
@@ -45,20 +50,29 @@ class Coding:
             table = table.select(np.array([where[name] for name in self.names]))
         if (width := table.values.shape[1]) != len(self.categories):
             raise InputError(f"the table has {width} columns, not {len(self.categories)}")
-        return np.stack([self._codes(table, k) for k in range(width)]).T
+        codes, known = zip(*[self._codes(table, k) for k in range(width)], strict=True)
+        rows, kept = np.stack(codes).T, np.all(known, axis=0)
+        if kept.all():
+            return rows
+        k, row = np.argwhere(~np.array(known))[0]
+        value = table.column(k)[row].item()
+        fault = f"{table.label(k)} has the value {value!r}, which was not in training"
+        if not (skip and kept.any()):
+            raise InputError(fault)
+        left = f"the score leaves out {np.count_nonzero(~kept):,} of {len(kept):,} rows"
+        warnings.warn(f"{fault}: {left}", RuntimeWarning, stacklevel=3)
+        return rows.compress(kept, axis=0)
 
-    def _codes(self, table: Table, k: int) -> Array:
+    def _codes(self, table: Table, k: int) -> tuple[Array, Array]:
+        """The codes of column `k`, and which of its values are known."""
         values, known = table.column(k), self.categories[k]
         if values.dtype.kind == "U" and known.dtype.kind != "U":
             raise InputError(f"{table.label(k)} holds text, but the model was fitted to numbers")
         if k in self.edges:
-            return _rank(self.edges[k], values)
+            return _rank(self.edges[k], values), np.ones(len(values), bool)
         values = values.astype(str, copy=False) if known.dtype.kind == "U" else values
         codes = _rank(known[1:], values)
-        if (strange := known.take(codes) != values).any():
-            value = values[strange.argmax()].item()
-            raise InputError(f"{table.label(k)} has the value {value!r}, which was not in training")
-        return codes
+        return codes, known.take(codes) == values
 
     def decode(self, codes: Array) -> Array:
         """The values of (samples, variables) codes; of type object if the columns' kinds differ."""

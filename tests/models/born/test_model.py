@@ -115,6 +115,21 @@ def test_scikit_learn_can_tune_it():
     assert search.best_params_ == {"max_rank": 2}
 
 
+def test_a_rare_category_does_not_spoil_the_choice():
+    table = data.markov_chain(default_rng(0), 300, 6)
+    table[0, 3] = 2
+    warning = "column 3 .* value 2, which was not in training: .* 1 of 150 rows"
+    with pytest.warns(RuntimeWarning, match=warning):
+        search = GridSearchCV(BornMachine(), {"max_rank": [1, 2]}, cv=2).fit(table)
+    assert search.best_params_ == {"max_rank": 2}
+    with pytest.warns(RuntimeWarning, match=warning):
+        model = BornMachine(2).fit(table[150:], validation=table[:150])
+    with pytest.warns(RuntimeWarning, match=warning):
+        assert model.score(table[:150]) == model.score_samples(table[1:150]).mean()
+    with pytest.raises(InputError, match="not in training"):
+        model.score_samples(table[:150])
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -32,7 +32,7 @@ class BornMachine(Estimator[Fitted]):
     Every method takes and returns columns in the caller's order, whatever the order of the cores.
     `samples` is an array, a data frame, a dict of columns or a file, with a row for each sample.
     Logarithms are natural. Methods raise `InputError` for a bad option or table, for a category
-    that was not in training, and before `fit`.
+    that was not in training (but see `score`), and before `fit`.
 
     Attributes:
         max_rank: The cap on each bond's rank (the bond dimension).
@@ -67,7 +67,7 @@ class BornMachine(Estimator[Fitted]):
         Args:
             samples: The training rows.
             y: Ignored.
-            validation: Other rows. The state kept is that of the sweep which scores best on them.
+            validation: Other rows. The sweep with the best `score` on them is kept.
         """
         rank, limit = whole("max_rank", self.max_rank), whole("max_sweeps", self.max_sweeps, 0)
         tol, cutoff, smoothing = (
@@ -75,7 +75,7 @@ class BornMachine(Estimator[Fitted]):
         )
         rng = np.random.default_rng(whole("seed", self.seed, 0))
         codes, coding = coded(as_samples(samples), self.bins)
-        held = None if validation is None else coding.encode(as_samples(validation))
+        held = None if validation is None else coding.encode(as_samples(validation), skip=True)
         if (side := rank * int(coding.sizes.max())) > MAX_SIDE:
             raise InputError(
                 f"max_rank times a column's categories is {side:,}, and the limit is {MAX_SIDE:,}"
@@ -103,8 +103,13 @@ class BornMachine(Estimator[Fitted]):
         return self._state.score(self._state.coding.encode(as_samples(samples)))
 
     def score(self, samples: Any, y: None = None) -> float:
-        """Return the mean log-probability of the rows of `samples`. `y` is ignored."""
-        return float(self.score_samples(samples).mean())
+        """Return the mean log-probability of the rows of `samples`. `y` is ignored.
+
+        Rows with a category that was not in training are left out, with a warning. They are the
+        same for all models of one training set, so cross-validation can still rank those.
+        """
+        codes = self._state.coding.encode(as_samples(samples), skip=True)
+        return float(self._state.score(codes).mean())
 
     def kl_divergence(self, samples: Any, weights: Any = None) -> float:
         """Return KL(p || model).
