@@ -1,7 +1,6 @@
 """The choice of where a search runs its jobs. Their outcomes are the same everywhere."""
 
 import sys
-from dataclasses import replace
 
 from tnsearch.errors import InputError
 from tnsearch.fitting.targets.base import Target
@@ -37,11 +36,9 @@ def open_executor(
     ray = sys.modules.get("ray")
     if address is None and ray is not None and ray.is_initialized():
         context = ray.get_runtime_context()
-        request = replace(
-            request, address=context.gcs_address, runtime_env=dict(context.runtime_env)
-        )
+        request = request._replace(address=context.gcs_address, runtime_env={**context.runtime_env})
     elif cluster := cluster_address(address):
-        return RayExecutor(target, replace(request, address=cluster))
+        return RayExecutor(target, request._replace(address=cluster))
     if count is None:
         return AutoExecutor(target, request, expected_seconds)
     return RayExecutor(target, request)

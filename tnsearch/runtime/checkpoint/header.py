@@ -16,7 +16,7 @@ VERSION = 2
 """The format of the run folder. All earlier ones can be read."""
 
 
-class _Stamp(msgspec.Struct, kw_only=True):
+class _Stamp(msgspec.Struct):
     """The keys that `run.json` has in every format, later ones included."""
 
     format: Literal["tnsearch run"]
@@ -58,8 +58,7 @@ def write_header(path: Path, header: Header, options: Options) -> None:
     """Atomically write `run.json` in the current format, with `options` for the header's own."""
     if options.address is not None:  # the cluster may be gone when the run is resumed
         options = replace(options, address=None, workers="auto")
-    stamp = _Stamp(format="tnsearch run", version=VERSION, tnsearch=__version__)
-    data = msgspec.structs.asdict(stamp) | msgspec.structs.asdict(header)
-    data["options"] = asdict(options)
+    data = {"format": "tnsearch run", "version": VERSION, "tnsearch": __version__}
+    data |= msgspec.structs.asdict(header) | {"options": asdict(options)}
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(data, indent=1, default=lambda value: value.tolist()))

@@ -4,7 +4,6 @@ import pickle
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -21,16 +20,12 @@ if TYPE_CHECKING:
 
 WARM_UP = 1.0
 """Seconds for which an automatic search runs alone before it considers Ray."""
-
 MIN_REMAINING = 10.0
 """Seconds that must be left for Ray to repay its start."""
-
 SHORTEST_JOB = 0.004
 """Jobs that are shorter on average gain nothing from being sent away."""
-
 MAX_TARGET_BYTES = 100_000_000
 """Bytes of a target beyond which workers' copies would cost more memory than they are worth."""
-
 START_TIMEOUT = 60.0
 """Seconds to wait for Ray, and again for its first worker."""
 
@@ -67,7 +62,8 @@ class RayExecutor(Executor):
                 next_poll = perf_counter() + _POLL_INTERVAL
 
         self._poll(tickets, 0)
-        while number not in self._replies and self._should_wait(number):
+        early = number == 0 and self._request.address is None  # it runs while a local Ray starts
+        while number not in self._replies and (self.workers or (self._waiting and not early)):
             check()
             self._poll(tickets, _POLL_INTERVAL)
         self._sent = range(max(number + 1, self._sent.start), self._sent.stop)
@@ -80,11 +76,6 @@ class RayExecutor(Executor):
             _warn(f"a fit failed on Ray ({reply.why}), so it runs in this process")
         return super().outcome(tickets, check_and_poll)
 
-    def _should_wait(self, number: int) -> bool:
-        """Whether to wait for this job. A search's first one runs while a local Ray starts."""
-        early = number == 0 and self._request.address is None
-        return self.workers > 0 or (self._waiting and not early)
-
     def _launch_request(self) -> Request | None:
         """What to ask of Ray, or None if it should not start yet."""
         return self._request
@@ -93,7 +84,10 @@ class RayExecutor(Executor):
         """Start Ray when it is due, hand over new jobs and take in the broker's messages."""
         try:
             if not self._launched and (request := self._launch_request()):
-                self._launch(request)
+                from tnsearch.runtime.ray.link import Link  # short searches need not load it
+
+                self._launched, self._deadline = True, perf_counter() + START_TIMEOUT
+                self._link = Link(request)
             if (link := self._link) is None:
                 return
             self._send(link, tickets)
@@ -113,12 +107,6 @@ class RayExecutor(Executor):
 
     def _fatal(self, error: Exception) -> bool:
         return self._waiting or isinstance(error, InputError)
-
-    def _launch(self, request: Request) -> None:
-        from tnsearch.runtime.ray.link import Link  # short searches need not load it
-
-        self._launched, self._deadline = True, perf_counter() + START_TIMEOUT
-        self._link = Link(request)
 
     def close(self) -> None:
         link, self._link = self._link, None
@@ -174,7 +162,7 @@ class AutoExecutor(RayExecutor):
         cores = min(available_cores(), self._request.gpus or sys.maxsize)
         cores = 1 if self._request.nbytes > MAX_TARGET_BYTES else cores
         self._launched = cores == 1
-        return replace(self._request, most=cores, least=2) if cores > 1 else None
+        return self._request._replace(most=cores, least=2) if cores > 1 else None
 
     def _fatal(self, error: Exception) -> bool:
         return False

@@ -59,14 +59,7 @@ class Link:
         self._folder = tempfile.mkdtemp(prefix="tnsearch", dir=None if short else "/tmp")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         fd = theirs.fileno()
-        command = [
-            sys.executable,
-            "-P",
-            keeper.__file__,
-            str(os.getpid()),
-            self._folder,
-            str(fd),
-        ]
+        command = [sys.executable, "-P", keeper.__file__, str(os.getpid()), self._folder, str(fd)]
         broker = f"from tnsearch.runtime.ray.broker import serve; serve({fd})"
         with theirs:
             self._keeper = subprocess.Popen(

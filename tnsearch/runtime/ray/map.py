@@ -84,12 +84,11 @@ def _results(
                 case WorkerCount(count):
                     working = count
                 case Done(index, outcome):
-                    left -= 1
                     future.set_result(pickle.loads(outcome))
-                    yield index, future
                 case Failed(index, why):
-                    left -= 1
                     future.set_exception(RuntimeError(why))
-                    yield index, future
                 case None if not working:
                     raise TimeoutError(f"Ray has had no worker for {START_TIMEOUT:.0f} s")
+            if future.done():
+                left -= 1
+                yield index, future

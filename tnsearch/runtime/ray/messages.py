@@ -1,10 +1,9 @@
 """What a search and its broker tell each other. Jobs and outcomes pass through as pickles."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """The search's first message.
 
     Attributes:
@@ -24,31 +23,27 @@ class Request:
     gpus: int = 0
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """New pickled `jobs` by number. `window` spans all jobs whose outcomes are still wanted."""
 
     jobs: dict[int, bytes]
     window: range
 
 
-@dataclass(frozen=True)
-class Connected:
+class Connected(NamedTuple):
     """Ray is up with `free_cpus` unused, and the broker expects the target next."""
 
     free_cpus: float
 
 
-@dataclass(frozen=True)
-class WorkerCount:
+class WorkerCount(NamedTuple):
     """The `workers` that take jobs now, and how many were `lost` so far."""
 
     workers: int
     lost: int
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     """The pickled `outcome` of the job with this `number`, and the `seconds` that it ran."""
 
     number: int
@@ -56,8 +51,7 @@ class Done:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Failed:
+class Failed(NamedTuple):
     """The `number` of a job that the workers could not finish, and `why`."""
 
     number: int
