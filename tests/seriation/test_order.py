@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import laplacian
 from problems.qubits import data
 from tnsearch import InputError, seriate
 from tnsearch.network.topology import build_topology
-from tnsearch.seriation.placement import distances, parse_slots
+from tnsearch.seriation.placement import parse_slots
 from tnsearch.seriation.refine import _path_moves, _swaps, cost
 from tnsearch.seriation.spectral import path_order, place
 
@@ -62,6 +62,10 @@ def test_refining_never_costs_more(seed, count, density, topology):
     assert sorted(result.order) == sorted(result.spectral_order) == list(range(count))
     assert result.cost_after <= min(result.cost_spectral, result.cost_before) + 1e-9
     json.dumps(result.summary(), allow_nan=False)
+
+
+def distances(spec, count):
+    return build_topology(spec, count).distances()
 
 
 def test_every_move_is_priced_exactly():

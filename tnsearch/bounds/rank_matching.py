@@ -31,7 +31,6 @@ MAX_ROWS = 100_000
 """The smallest partial rank vectors that are followed up. More misses less, and is slower."""
 _SMOOTH = 60**10  # every product of a few ranks up to MAX_RANK divides this
 _LOG_SLACK = 1e-4  # rounding in a sum of logarithms
-_RIDGE = 1e-9  # makes the equations solvable where the cuts do not determine every rank
 
 
 def applies(screen: Screen) -> bool:
@@ -107,11 +106,11 @@ def _minimum_cuts(screen: Screen, spectra: Spectra, tol: float) -> tuple[Array, 
 
 
 def _consistent(placements: Array, edges: Array, sets: Array, ranks: Array, order: int) -> Array:
-    """The placements on which some real log-ranks match the minimum cuts, by least squares."""
+    """The placements on which some real log-ranks match the minimum cuts, by ridge regression."""
     crosses = _crosses(sets, order).T.astype(float)
     logs = np.log(ranks)
     pairs = placements[:, edges] @ [order, 1]
-    grams = (crosses.T @ crosses)[pairs[:, :, None], pairs[:, None]] + _RIDGE * np.eye(len(edges))
+    grams = (crosses.T @ crosses)[pairs[:, :, None], pairs[:, None]] + 1e-9 * np.eye(len(edges))
     wanted = (logs @ crosses)[pairs]
     solved = np.linalg.solve(grams, wanted[..., None])[..., 0]
     return np.asarray(placements[logs @ logs - (wanted * solved).sum(1) < _LOG_SLACK])

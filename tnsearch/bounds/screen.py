@@ -31,10 +31,7 @@ MAX_ROWS = 60_000
 """Partial candidates that branch and bound may hold. More proves more, for time and memory."""
 REPAIR_STEPS = 8
 """`repair` raises a rank by one part in this many at a time. More overshoots less, but slowly."""
-_DIGITS = 9  # of a logarithm, beyond which two count as equal
-_LOG_SLACK = 10.0**-_DIGITS
-_PARAMS_SLACK = 1e-6  # keeps rounding from lifting a bound past a whole number
-_UNBOUNDED = 50.0  # the log-slack of a bond that no cut crosses
+_LOG_SLACK = 1e-9  # logarithms this close count as equal
 
 
 @cache
@@ -91,10 +88,8 @@ class Screen:
         """
         masks = self._masks[placements] @ self._sides
         if small:
-            return self._spectra.needs(
-                masks * (self._width <= SMALL_WIDTH), tol, likely, self._small
-            )
-        return self._spectra.needs(masks, tol, likely, self._large)
+            masks *= self._width <= SMALL_WIDTH
+        return self._spectra.needs(masks, tol, likely, self._small if small else self._large)
 
     def deficient(self, placements: Array) -> bool:
         """Whether a cut of `placements` has less than full rank, as if an exact fit were small."""
@@ -114,7 +109,7 @@ class Screen:
         current = np.array(placement, np.intp)
         while True:
             around = current[_neighbours(len(current))]
-            scores = np.log(self.needs(around, tol, likely=True, small=True)).sum(1).round(_DIGITS)
+            scores = np.log(self.needs(around, tol, likely=True, small=True)).sum(1).round(9)
             best = int(scores.argmin())
             if best == 0:
                 return float(scores[0]), tuple(current.tolist())
@@ -138,7 +133,7 @@ class Screen:
             ranks[rows, bond] += step[rows, bond] * active
         while True:
             slack = np.log(ranks) @ self._cut.T - wanted
-            spare = np.where(self._cut > 0, slack[:, :, None], inf).min(1, initial=_UNBOUNDED)
+            spare = np.where(self._cut > 0, slack[:, :, None], inf).min(1, initial=inf)
             lowest = np.ceil(ranks * np.exp(-np.maximum(spare, 0))).clip(1, ranks)
             saving = (1 - lowest / ranks) * (self.core_sizes(placements, ranks) @ self._ends.T)
             if not saving.any():
@@ -200,9 +195,8 @@ class Screen:
                 crossings = self._cut[chosen].sum(0).max()
                 log_ranks = np.maximum(log_ranks, np.log(needs[:, chosen]).sum(1) / crossings)
         count = len(self.topology.slots)
-        return np.asarray(
-            count * np.exp((np.log(self._sizes).sum() + 2 * log_ranks) / count) - _PARAMS_SLACK
-        )
+        bound = count * np.exp((np.log(self._sizes).sum() + 2 * log_ranks) / count)
+        return np.asarray(bound - 1e-6)  # so that rounding cannot lift it past a whole number
 
 
 def screen_of(spectra: Spectra, structure: Structure, max_rank: int) -> tuple[Screen, Array]:

@@ -11,13 +11,6 @@ from tnsearch.network import Array, Groups
 
 GAP_SEARCH_SHARE = 0.9
 """The share of a spectrum searched for a gap. Higher meets a square matrix's chance gaps."""
-MAX_CACHED_NEEDS = 200_000
-"""Answers of `need` that are kept. More recomputes fewer, for memory."""
-TABLE_RATIO = 4
-"""The most possible masks per given one at which a table replaces sorting. More takes memory."""
-_LAPACK_BLOCK = 32  # workspace for each row, which lets LAPACK use its blocked algorithm
-_ZERO_ENERGY = 1e-15  # squared singular values below this are rounding
-_ENERGY_FLOOR = 1e-16  # keeps their ratios finite
 
 
 def bitmask(modes: tuple[int, ...]) -> int:
@@ -65,18 +58,16 @@ class Spectra:
             modes = [m for m in range(len(self.shape)) if mask >> m & 1]
             if prod([self.shape[m] for m in modes]) > self.rows(mask):
                 modes = [m for m in range(len(self.shape)) if m not in modes]
-            matrix, values = self._gram(mask, modes), np.zeros(0)
+            if self._sampled:
+                matrix, self._entries[mask] = self._target.sampled_gram(modes)
+            else:
+                matrix = self._target.gram(modes)
+            values = np.zeros(0)
             if matrix is not None:
-                workspace = _LAPACK_BLOCK * len(matrix)
+                workspace = 32 * len(matrix)  # lets LAPACK use its blocked algorithm
                 values = self._eigenvalues(matrix, compute_v=False, lwork=workspace)[0]
             self._energies[mask] = np.maximum(values[::-1], 0)
         return self._energies[mask]
-
-    def _gram(self, mask: int, modes: list[int]) -> Array | None:
-        if not self._sampled:
-            return self._target.gram(modes)
-        matrix, self._entries[mask] = self._target.sampled_gram(modes)
-        return matrix
 
     def need(self, mask: int, tol: float, likely: bool = False) -> int:
         """The least capacity with which a cut between these modes and the rest can reach `tol`.
@@ -93,7 +84,7 @@ class Spectra:
                 left = left / ((1 - kept) * (1 - kept * len(left) ** 2 / entries))
                 left += self._target.least_error**2
             passing = np.flatnonzero(left <= max(tol, GRAM_FLOOR) ** 2 + GRAM_ROUNDING)
-            if len(self._needs) > MAX_CACHED_NEEDS:
+            if len(self._needs) > 200_000:  # bounds the memory
                 self._needs.clear()
             self._needs[key] = max(1, int(passing[0]) if len(passing) else len(left))
         return self._needs[key]
@@ -103,7 +94,7 @@ class Spectra:
 
         None unless the squared singular values fall there by more than `ratio`.
         """
-        energies, least = self.energies(mask) + _ENERGY_FLOOR, self.need(mask, tol)
+        energies, least = self.energies(mask) + 1e-16, self.need(mask, tol)  # finite ratios
         gaps = (energies[:-1] / energies[1:])[least - 1 : int(GAP_SEARCH_SHARE * len(energies))]
         return least + int(gaps.argmax()) if gaps.max(initial=0) > ratio else None
 
@@ -114,7 +105,7 @@ class Spectra:
 
     def needs(self, masks: Array, tol: float, likely: bool, max_rows: float) -> Array:
         """`need` for an array of `masks`; 1, which bounds nothing, beyond `max_rows` rows."""
-        if self._all < TABLE_RATIO * masks.size:
+        if self._all < 4 * masks.size:  # a table of all masks is then quicker than sorting
             present = np.bincount(masks.reshape(-1)) > 0
             unique, inverse = np.flatnonzero(present), (present.cumsum() - 1)[masks]
         else:
@@ -130,7 +121,7 @@ class Spectra:
         energies = self.energies(mask)
         if not len(energies):
             return float(np.log(self.rows(mask)))
-        energies = energies[energies > _ZERO_ENERGY]
+        energies = energies[energies > 1e-15]  # the rest is rounding
         return float(-energies @ np.log(energies))
 
     def mutual_information(self, groups: Groups) -> Array:

@@ -10,10 +10,11 @@ from tnsearch.errors import InputError
 from tnsearch.io.samples import as_samples
 from tnsearch.models.checks import coded
 from tnsearch.network import Array
+from tnsearch.network.topology import build_topology
 from tnsearch.runtime.options import whole
 from tnsearch.seriation import graphs
 from tnsearch.seriation.information import information
-from tnsearch.seriation.placement import Placer, distances, parse_slots
+from tnsearch.seriation.placement import Placer, parse_slots
 from tnsearch.seriation.result import Seriation
 
 BINS = 4  # quantiles of a continuous column: more resolve finer dependence, and need more samples
@@ -74,7 +75,7 @@ def seriate(
         shared, graph = graphs.from_codes(codes, coding.sizes, denoise)
         binned = tuple(coding.edges)
         resample = partial(graphs.halves, codes, coding.sizes, denoise, resamples, seed)
-    placer = Placer(spec, distances(spec, count), normalized)
+    placer = Placer(spec, build_topology(spec, count).distances(), normalized)
     spectral = placer.spectral(graph)
     order = placer.refined(graph.similarity, spectral) if refine else spectral
     return Seriation(order, spectral, shared, table.names, binned, graph, placer, resample)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from math import prod
 
 import numpy as np
@@ -46,6 +46,5 @@ def fuse(network: Network) -> Network:
 
 def _runs(fine: Tensorization, digits: Sequence[int]) -> list[int]:
     """The size of each run of neighbouring digits of one axis."""
-    breaks = [b != a + 1 or fine.axes[a] != fine.axes[b] for a, b in pairwise(digits)]
-    runs = groupby(zip(accumulate(breaks, initial=0), digits, strict=True), lambda pair: pair[0])
+    runs = groupby(enumerate(digits), lambda pair: (pair[1] - pair[0], fine.axes[pair[1]]))
     return [prod(fine.digits[digit] for _, digit in run) for _, run in runs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import prod
 
 from numpy.typing import DTypeLike
@@ -89,11 +90,7 @@ def contract(arrays: Sequence[Array], labels: Sequence[Sequence[int]], out: Sequ
         labels: For each array, a label per axis. Each is on two arrays, or on one and in `out`.
         out: The labels of the result's axes.
     """
-    sizes = {
-        name: size
-        for array, names in zip(arrays, labels, strict=True)
-        for name, size in zip(names, array.shape, strict=True)
-    }
+    sizes = dict(zip(chain(*labels), chain(*[array.shape for array in arrays]), strict=True))
     plan = Plan(sizes, device=device_of(arrays[0]))
     return evaluate(plan, arrays, plan.contract([plan.term(names) for names in labels]), out)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from tnsearch.backend.device import Array, as_type, device_of, dtype_of, norm, single
 from tnsearch.backend.slabs import slabs
-from tnsearch.network.entries import capacity
 from tnsearch.network.network import Network, contract
 from tnsearch.network.pairing import pairing
 
@@ -59,8 +58,7 @@ def _halves(network: Network, cores: list[Array]) -> tuple[list[Array], list[Seq
         inside = [v for v in range(len(cores)) if node >> v & 1]
         names = [name for v in inside for name in structure.labels[v]]
         outer = sorted(name for name in names if names.count(name) == 1)
-        entries = prod(structure.shape[m] for m in outer if m < structure.order)
-        size = entries * capacity(structure, node)
+        size = prod((structure.shape + structure.ranks)[name] for name in outer)
         if node in halves and _PART_RATIO * size > prod(structure.shape):
             nodes += halves[node]
         else:

@@ -154,6 +154,6 @@ class Structure:
         return self if tuple(ranks) == self.ranks else self.with_ranks(ranks)
 
 
-def tensorization_of(structure: "Structure") -> Tensorization:
+def tensorization_of(structure: Structure) -> Tensorization:
     """The tensorization of `structure`, or the identity if it has none."""
     return structure.tensorization or Tensorization.identity(structure.shape)

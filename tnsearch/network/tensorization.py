@@ -171,8 +171,7 @@ class Tensorization:
 
         @lru_cache(maxsize=16)
         def offsets(*room: int) -> Array:
-            within: Array = strides @ np.minimum(inside, np.array(room)[:, None])
-            return within
+            return np.asarray(strides @ np.minimum(inside, np.array(room)[:, None]))
 
         flat = array.ravel("K")
         out = np.empty((corners.shape[1], inside.shape[1]), array.dtype)

@@ -102,6 +102,15 @@ class Topology:
         """
         return _cuts(self)
 
+    def distances(self) -> Array:
+        """The number of bonds between any two slots: (order, order)."""
+        from scipy.sparse import coo_array, csgraph  # slow to import
+
+        count, (first, second) = len(self.slots), np.array(self.edges, np.int32).reshape(-1, 2).T
+        bonds = coo_array((np.ones(len(first)), (first, second)), (count, count))
+        hosts = np.repeat(np.arange(count), self.slots)
+        return csgraph.shortest_path(bonds.tocsr(), directed=False)[np.ix_(hosts, hosts)]
+
     def spanning_tree(self) -> list[Edge]:
         """(parent, child) pairs: a path through every core if one is found soon, else a tree."""
         count = len(self.slots)

@@ -28,7 +28,7 @@ def fiedler_order(similarity: Array, normalized: bool = False, links: Array | No
     parts = groups(similarity > 0 if links is None or not links.any() else links)
     if len(parts) == 1:
         parts = _levels(similarity, normalized)
-    elif (loose := [part for part in parts if len(part) == 1]) and len(loose) > 1:
+    elif len(loose := [part for part in parts if len(part) == 1]) > 1:
         parts = [*parts[: -len(loose)], np.concatenate(loose)]
     return np.concatenate(
         [part[fiedler_order(similarity[np.ix_(part, part)], normalized)] for part in parts]
@@ -44,6 +44,4 @@ def _levels(similarity: Array, normalized: bool) -> list[Array]:
     vector = space @ (ramp @ space) if space.shape[1] > 1 else space[:, 0]
     order = np.argsort(vector, kind="stable")
     steps = np.diff(vector[order])
-    return [
-        np.sort(part) for part in np.split(order, 1 + np.flatnonzero(steps > TIE * steps.max()))
-    ]
+    return list(map(np.sort, np.split(order, 1 + np.flatnonzero(steps > TIE * steps.max()))))

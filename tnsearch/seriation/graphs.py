@@ -12,7 +12,6 @@ from tnsearch.seriation.table import Table
 
 LARGEST = 1e150
 """Of a given similarity. Costs and norms of larger ones could overflow."""
-_ASYMMETRY = 1e-6  # as a share of the largest weight; it allows for single-precision rounding
 
 
 class Graph(NamedTuple):
@@ -48,7 +47,7 @@ def halves(codes: Array, sizes: Array, denoise: bool, count: int, seed: int) -> 
 
 
 def from_matrix(table: Table) -> Graph:
-    """A symmetric matrix of weights from 0 up. Its diagonal is ignored."""
+    """A symmetric matrix of weights from 0 up, to single precision. Its diagonal is ignored."""
     rows, columns = table.values.shape
     if rows != columns:
         raise InputError(f"a similarity matrix is square, not {rows} by {columns}")
@@ -61,7 +60,7 @@ def from_matrix(table: Table) -> Graph:
     _refuse(~np.isfinite(weights), "is not finite")
     _refuse(weights < 0, "is negative; for correlations, take absolute values")
     _refuse(weights > LARGEST, f"is above {LARGEST:g}; scale the matrix down")
-    _refuse(abs(weights - weights.T) > _ASYMMETRY * weights.max(), "differs from its mirror image")
+    _refuse(abs(weights - weights.T) > 1e-6 * weights.max(), "differs from its mirror image")
     weights = (weights + weights.T) / 2
     return Graph(weights, weights > 0)
 

@@ -14,7 +14,6 @@ NOISE_WEIGHT = 1e-3
 """The weight of information below the noise floor. It is not 0, so that it can break ties."""
 
 _ROWS = 4096  # samples in a block, whose indicators are held at once
-_ROUNDING = 1e-13  # nats; less is the rounding error of the entropies
 
 
 def information(codes: Array, sizes: Array) -> Array:
@@ -48,7 +47,7 @@ def information(codes: Array, sizes: Array) -> Array:
     sums = by_column(by_column(xlogy(both, both)), 1) + edge + edge.T + xlogy(neither, neither)
     entropy = np.log(total) - (sums + sums.T) / (2 * total)  # joint; the diagonal is marginal
     shared: Array = np.add.outer(entropy.diagonal(), entropy.diagonal()) - entropy
-    shared[shared < _ROUNDING] = 0
+    shared[shared < 1e-13] = 0  # the rounding error of the entropies
     np.fill_diagonal(shared, 0)
     return shared
 
@@ -67,5 +66,4 @@ def denoised(shared: Array, floor: Array) -> Array:
     The cost weighs a pair by its squared distance, so on a long chain the noise of the many far
     pairs would outweigh the neighbours.
     """
-    weights: Array = shared - (1 - NOISE_WEIGHT) * np.minimum(shared, floor)
-    return weights
+    return np.asarray(shared - (1 - NOISE_WEIGHT) * np.minimum(shared, floor))

@@ -6,12 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import shortest_path
 
 from tnsearch.errors import InputError, unknown
 from tnsearch.network import Array
-from tnsearch.network.topology import FREE, Spec, build_topology, fixed_order, parse_topology
+from tnsearch.network.topology import FREE, Spec, fixed_order, parse_topology
 from tnsearch.seriation.fiedler import fiedler_order
 from tnsearch.seriation.graphs import Graph
 from tnsearch.seriation.refine import cost, refine
@@ -22,7 +20,6 @@ from tnsearch.seriation.unfold import unfolded_order
 _NAMES = ("path", "ring", "grid", "grid:3x4", "t-tree", "tucker", "h-tucker", "mera", "complete")
 _RESTARTS, _RESTART_WORK = 30, 20_000
 """The most random starts of the local search, and the most starts times variables squared."""
-_MIN_GAIN = 1e-9  # a smaller share of the cost is rounding, and the earlier start wins
 
 
 def parse_slots(topology: Any, count: int) -> Spec:
@@ -49,16 +46,6 @@ def _named(name: str, count: int) -> Spec:
     if spec == "peps" and count > 3 and all(count % rows for rows in range(2, count)):
         raise InputError(f"{count} variables fill no grid, since {count} is prime")
     return spec
-
-
-def distances(spec: Spec, count: int) -> Array:
-    """The number of bonds between any two slots."""
-    topology = build_topology(spec, count)
-    first, second = np.array(topology.edges, np.int32).reshape(-1, 2).T
-    cores = len(topology.slots)
-    graph = coo_array((np.ones(len(first)), (first, second)), (cores, cores))
-    hosts = np.repeat(np.arange(cores), topology.slots)
-    return shortest_path(graph.tocsr(), directed=False)[np.ix_(hosts, hosts)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +79,10 @@ class Placer:
         isolated = similarity.sum(1) == 0  # each would add an eigenvalue of 0
         if self.spec == "ring":
             rest = np.flatnonzero(~isolated)
-            return np.append(
-                rest[ring_order(similarity[np.ix_(rest, rest)])], np.flatnonzero(isolated)
-            )
-        itself = np.eye(len(isolated))
-        filled = similarity + similarity.max() * (isolated[:, None] | isolated) * (1 - itself)
-        return np.array(align(filled, 0.5**self.distances - itself))
+            around = ring_order(similarity[np.ix_(rest, rest)])
+            return np.append(rest[around], np.flatnonzero(isolated))
+        apart = (isolated[:, None] | isolated) & ~np.eye(len(isolated), dtype=bool)
+        return np.array(align(similarity + similarity.max() * apart, self.distances))
 
     def refined(self, similarity: Array, spectral: Array) -> Array:
         """The best local optimum from a few starts: never worse than `spectral` or no change."""
@@ -112,7 +97,7 @@ class Placer:
             starts += [rng.permutation(count) for _ in range(restarts)]
         best = improve(spectral)
         for start in starts:
-            if cost_of(other := improve(start)) < cost_of(best) * (1 - _MIN_GAIN):
+            if cost_of(other := improve(start)) < cost_of(best) * (1 - 1e-9):  # beyond rounding
                 best = other
         if cost_of(given := np.arange(len(best))) < cost_of(best):
             best = improve(given)

@@ -6,9 +6,7 @@ from tnsearch.network import Array
 from tnsearch.seriation.spectral import laplacian
 
 _WORK = 30_000_000
-"""Rounds times pairs of variables. Up to a few hundred variables the search ends sooner."""
-_MIN_ROUNDS = 10  # however many variables there are
-_MIN_GAIN = 1e-12  # a smaller share of the cost is rounding, and could make moves cycle
+"""Rounds times pairs of variables, with 10 rounds at least. Small problems end sooner."""
 
 
 def cost(similarity: Array, squares: Array, order: Array) -> float:
@@ -26,8 +24,8 @@ def refine(similarity: Array, squares: Array, order: Array, path: bool) -> Array
     still gains after those before it.
     """
     count = len(order)
-    least = _MIN_GAIN * cost(similarity, squares, order)
-    for _ in range(max(_MIN_ROUNDS, _WORK // count**2)):
+    least = 1e-12 * cost(similarity, squares, order)  # gains from rounding could make moves cycle
+    for _ in range(max(10, _WORK // count**2)):
         weights = similarity[np.ix_(order, order)]
         changes = _path_moves(weights) if path else _swaps(weights, squares)
         best, gains = changes.argmin(1), -changes.min(1)
@@ -53,8 +51,7 @@ def _swaps(weights: Array, squares: Array) -> Array:
     """The change in cost from swapping slots a and b: (slots, slots)."""
     there = weights @ squares
     there -= there.diagonal().copy()[:, None]
-    changes: Array = there + there.T + 2 * weights * squares
-    return changes
+    return np.asarray(there + there.T + 2 * weights * squares)
 
 
 def _path_moves(weights: Array) -> Array:

@@ -120,11 +120,7 @@ class Seriation:
             return ", ".join(repr(self.names[k]) if self.names else str(k) for k in columns)
 
         stability = self.stability
-        evidence = [
-            f"{name} {value:.3g}"
-            for name, value in asdict(stability).items()
-            if isinstance(value, float)
-        ]
+        evidence = [f"{k} {v:.3g}" for k, v in asdict(stability).items() if isinstance(v, float)]
         rows = {
             "order": listed(self.order),
             "cost": f"{self.cost_before:.4g} as given, {self.cost_spectral:.4g} spectral, "

@@ -10,8 +10,7 @@ _ROTATIONS = 12  # angles at which two embeddings are matched; each costs two as
 
 def laplacian(similarity: Array) -> Array:
     """Degrees less weights: L = D - W."""
-    matrix: Array = np.diag(similarity.sum(1)) - similarity
-    return matrix
+    return np.asarray(np.diag(similarity.sum(1)) - similarity)
 
 
 def embedding(similarity: Array, normalized: bool = False) -> tuple[Array, Array]:
@@ -53,7 +52,7 @@ def place(similarity: Array, topology: Topology) -> list[int]:
     count = len(topology.slots)
     degrees = np.bincount(np.array(topology.edges, int).reshape(-1), minlength=count)
     if set(topology.slots) != {1} or degrees.max() > 2:
-        return align(similarity, _closeness(topology))
+        return align(similarity, topology.distances())
     is_ring = len(topology.edges) == count
     order = ring_order(similarity) if is_ring else path_order(similarity)
     chain = topology.edges[1:] if is_ring else topology.edges
@@ -62,21 +61,11 @@ def place(similarity: Array, topology: Topology) -> list[int]:
     return [order[cores.index(core)] for core in range(count)]
 
 
-def _closeness(topology: Topology) -> Array:
-    """Between slots: halves with each bond that separates them."""
-    count = len(topology.slots)
-    closeness = np.eye(count)
-    for root in range(count):
-        for parent, child in walk(count, topology.edges, root):
-            closeness[root, child] = closeness[root, parent] / 2
-    hosts = np.repeat(np.arange(count), topology.slots)
-    return closeness[np.ix_(hosts, hosts)] * (1 - np.eye(len(hosts)))
-
-
-def align(similarity: Array, closeness: Array) -> list[int]:
-    """Match the two spectral embeddings in the plane, over its rotations and reflections."""
+def align(similarity: Array, distances: Array) -> list[int]:
+    """Match the planar embeddings of variables and slots, over rotations and reflections."""
     if len(similarity) < 3:
         return list(range(len(similarity)))
+    closeness = 0.5**distances - np.eye(len(distances))
     slots, variables = (embedding(w)[1][:, :2] @ [1, 1j] for w in (closeness, similarity))
     orders = (order for _, order in matches(slots, variables))
     best = max(orders, key=lambda order: (similarity[np.ix_(order, order)] * closeness).sum())

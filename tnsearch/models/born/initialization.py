@@ -5,9 +5,6 @@ import numpy as np
 from tnsearch.models.born.mps import advance, canonical, log_probability
 from tnsearch.network import Array
 
-_MIN_PROJECTION = 1e-6  # a sample whose unit vector shrinks below this is lost to truncation
-_MIN_CUTOFF = 1e-14  # a smaller share of the squared singular values is rounding error
-
 
 def start(
     codes: Array, weights: Array, sizes: Array, rank: int, cutoff: float, rng: np.random.Generator
@@ -54,7 +51,7 @@ def _empirical(
         kept = kept_rank(values[::-1], rank, cutoff)
         cores.append(vectors[:, ::-1][:, :kept].reshape(size, -1, kept))
         rows, lengths = advance(rows, cores[-1], column)
-        if lengths.min() < _MIN_PROJECTION:
+        if lengths.min() < 1e-6:  # a sample is lost to truncation
             return None
         scales = scales * lengths / np.linalg.norm(scales * lengths)
     return canonical(cores)
@@ -62,5 +59,5 @@ def _empirical(
 
 def kept_rank(squares: Array, rank: int, cutoff: float) -> int:
     """How many of the falling squared singular values exceed `cutoff` as a share, up to `rank`."""
-    floor = max(cutoff, _MIN_CUTOFF) * squares.sum()
+    floor = max(cutoff, 1e-14) * squares.sum()  # a smaller share is rounding error
     return min(rank, max(1, int(np.count_nonzero(squares > floor))))

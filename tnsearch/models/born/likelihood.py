@@ -9,8 +9,6 @@ from tnsearch.network import Array
 
 _MULTIPLES = np.array([0.3, 1, 2, 5, 20])
 """The multiples of Newton's step that are tried. Long ones can change an amplitude's sign."""
-_MIN_AMPLITUDE = 1e-30  # replaces smaller ones at the start, since the gradient divides by them
-_MIN_SLOPE = 1e-14  # the squared norm of the gradient at which a block has converged
 
 
 class Block:
@@ -32,8 +30,7 @@ class Block:
         """Each sample's amplitude, for a block of shape (keys, left rank, right rank)."""
         for key, part in self._parts:
             np.dot(self._left[part], block[key], out=self._scratch[part])
-        amplitudes: Array = np.einsum("ij,ij->i", self._scratch, self._right)
-        return amplitudes
+        return np.asarray(np.einsum("ij,ij->i", self._scratch, self._right))
 
     def slope(self, block: Array, amplitudes: Array) -> Array:
         """Minus half the gradient of the loss."""
@@ -50,12 +47,12 @@ class Block:
         """
         weights, norm = self._weights, _dot(block, block)
         amplitudes = self.amplitudes(block)
-        amplitudes[abs(amplitudes) < _MIN_AMPLITUDE] = _MIN_AMPLITUDE
+        amplitudes[abs(amplitudes) < 1e-30] = 1e-30  # the gradient divides by them
         before = loss = np.log(norm) - weights @ np.log(amplitudes**2)
         direction = last = None
         for _ in range(steps):
             slope = self.slope(block, amplitudes)
-            if (square := _dot(slope, slope)) < _MIN_SLOPE:
+            if (square := _dot(slope, slope)) < 1e-14:  # converged
                 break
             if direction is None or last is None:
                 direction = slope

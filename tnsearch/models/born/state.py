@@ -41,8 +41,7 @@ class Fitted:
         if not self.smoothing:
             return born
         uniform = np.log(self.smoothing) - np.log(self.coding.sizes).sum()
-        mixed: Array = np.logaddexp(np.log1p(-self.smoothing) + born, uniform)
-        return mixed
+        return np.asarray(np.logaddexp(np.log1p(-self.smoothing) + born, uniform))
 
     def score(self, codes: Array) -> Array:
         """The log-probabilities of codes in the caller's order."""

@@ -11,7 +11,6 @@ from tnsearch.network import Array
 
 _STEPS = 3
 """Conjugate-gradient steps on each block. More gain little before its neighbours have moved."""
-_ROUNDING = 1e-12  # a rise in the loss that does not count as one
 
 
 def sweeps(
@@ -57,9 +56,9 @@ def _pass(
             first, second = _split(block, limit, cutoff if block is not pair else 0)
             rows, lengths = advance(left, first, x)
             second, _, after = Block(rows, y, right, weights).descend(second, _STEPS)
-            # The loss may rise by what the directions dropped under `cutoff` were worth.
+            # The loss may rise by rounding, and by the worth of directions dropped under `cutoff`.
             allowance = 2 * cutoff * max(cores[k].shape[2] - first.shape[2], 0)
-            if after - 2 * weights @ np.log(lengths) <= before + allowance + _ROUNDING:
+            if after - 2 * weights @ np.log(lengths) <= before + allowance + 1e-12:
                 break
         cores[k : k + 2] = first, second
         behind.append(rows)

@@ -15,7 +15,7 @@ from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError
 from tnsearch.fitting.gauge import NEGLIGIBLE, gauge
 from tnsearch.fitting.svd import GRAM_ROUNDING
-from tnsearch.models.ttgp.rows import blocks, join, leaf, live_bonds, outer, schedule
+from tnsearch.models.ttgp.rows import blocks, join, leaf, outer, schedule
 from tnsearch.network import Array, Network, Structure
 from tnsearch.network.entries import Stack
 from tnsearch.network.pairing import bottom_up, sweep_tree
@@ -36,7 +36,7 @@ class Effort(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """Some cores, contracted with the rows' vectors, and with a copy of themselves."""
+    """Some cores, contracted with the rows' vectors, and with a copy whose bond b is ~b."""
 
     rows: Stack
     gram: Stack
@@ -59,13 +59,6 @@ def check_cost(structure: Structure, rows: int) -> None:
             f"{MAX_WIDTH:,}: lower the rank or the grid size"
         )
     check_size((rows, len(structure.modes) + 3, plan.cut), 8, "the memory for training")
-
-
-def train_structure(shape: tuple[int, ...], rank: int) -> Structure:
-    """A tensor train of this `shape` and uniform `rank`, with mode d on core d."""
-    modes = tuple((d,) for d in range(len(shape)))
-    edges = tuple((d, d + 1) for d in range(len(shape) - 1))
-    return Structure(shape, modes, edges, (rank,) * len(edges))
 
 
 def first_train(
@@ -128,24 +121,20 @@ def _sweep(
     structure, cores = network.structure, list(network.cores)
     halves, loss = schedule(structure).halves, inf
 
-    def doubled(core: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        bonds = live_bonds(structure, core)
-        return bonds, tuple(~bond for bond in bonds)
-
     def part(core: int) -> _Part:
         rows = leaf(structure, core, cores[core], features)
-        ranks = rows.array.shape[1:]
+        ranks, copies = rows.array.shape[1:], [~bond for bond in rows.labels]
         matrix = cores[core].reshape(-1, rows.array[0].size)
         gram = (matrix.T @ matrix).reshape(1, *ranks, *ranks)
-        return _Part(rows, Stack(gram, sum(doubled(core), ())))
+        return _Part(rows, Stack(gram, (*rows.labels, *copies)))
 
     def update(outside: _Part, node: int) -> None:
         nonlocal loss
         core = node.bit_length() - 1
-        bonds, copies = doubled(core)
+        bonds = inside[node].rows.labels
         vectors = outer([features[mode] for mode in structure.modes[core]])
-        around, gram = outside.rows.grouped(bonds), outside.gram.grouped(bonds, copies)[0]
-        solved, loss = _solve(vectors, around, gram, y, ridge)
+        gram = outside.gram.grouped(bonds, [~bond for bond in bonds])[0]
+        solved, loss = _solve(vectors, outside.rows.grouped(bonds), gram, y, ridge)
         cores[core] = solved.reshape(cores[core].shape)
 
     def refresh(node: int) -> None:

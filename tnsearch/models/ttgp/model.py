@@ -11,13 +11,14 @@ from tnsearch.fitting.gauge import transformed
 from tnsearch.io.disk import PathLike
 from tnsearch.models.checks import share
 from tnsearch.models.estimator import Estimator
-from tnsearch.models.ttgp.als import Effort, check_cost, first_train, regress, train_structure
+from tnsearch.models.ttgp.als import Effort, check_cost, first_train, regress
 from tnsearch.models.ttgp.compress import Compression, Rows, choose, rounded, searched
 from tnsearch.models.ttgp.covariance import kronecker_factors
 from tnsearch.models.ttgp.inputs import as_pairs, as_rows, check_names, grid_shape, names_of
 from tnsearch.models.ttgp.kernel import Grid, learn, subsets_of
 from tnsearch.models.ttgp.posterior import Posterior, load_posterior, save_posterior
 from tnsearch.network import Array, Network
+from tnsearch.network.topology import graph
 from tnsearch.runtime.options import Options, whole
 
 COVARIANCES = ("subset", "kronecker")
@@ -65,7 +66,8 @@ class TTGP(Estimator[Posterior]):
         if self.covariance not in COVARIANCES:
             raise unknown("covariance", str(self.covariance), COVARIANCES)
         grid = Grid.around(x, grid_shape(self.grid_size, x.shape[1]))
-        structure = train_structure(grid.shape, whole("rank", self.rank)).usable()
+        ranks = [whole("rank", self.rank)] * (x.shape[1] - 1)
+        structure = graph("tt", x.shape[1]).structure(grid.shape, ranks).usable()
         check_cost(structure, len(y))
         peak = float(abs(y).max()) or 1.0  # so that no square overflows or vanishes
         offset, scale = peak * float((y / peak).mean()), peak * float((y / peak).std()) or peak
@@ -194,9 +196,8 @@ class TTGP(Estimator[Posterior]):
 
     def save(self, path: PathLike) -> None:
         """Write the options and the fitted model to the .npz file `path`, without pickle."""
-        save_posterior(
-            path, self._state, self.get_params() | {"grid_size": np.array(self.grid_size)}
-        )
+        options = self.get_params() | {"grid_size": np.array(self.grid_size)}
+        save_posterior(path, self._state, options)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -218,7 +219,7 @@ class TTGP(Estimator[Posterior]):
     def _rows(self, x: Any, y: Any) -> Rows:
         check_names(x, self._state.names)
         x, y = as_pairs(x, y, self.n_features_in_)
-        return Rows(self._state.kernel.features(x), self._state.standardized(y))
+        return Rows(self._state.kernel.features(x), (y - self._state.offset) / self._state.scale)
 
     def _split(self, rows: Rows, validation: Any) -> tuple[Rows, Rows]:
         """The rows to train candidates on, and those to score them on."""

@@ -44,10 +44,6 @@ class Posterior:
     names: tuple[str, ...] | None = None
     compression: Compression | None = None
 
-    def standardized(self, y: Array) -> Array:
-        """The targets, in the units in which the model was fitted."""
-        return (y - self.offset) / self.scale
-
     def predict(self, x: Array) -> Array:
         """The mean at each row."""
         return self.offset + self.scale * evaluate(self.mean, self.kernel.features(x))
@@ -72,7 +68,7 @@ class _Stored(Struct):
 
 
 def save_posterior(path: PathLike, state: Posterior, options: Mapping[str, Any]) -> None:
-    """Write a model file."""
+    """Write `state` and the model's `options` to a file."""
     kernel = state.kernel
     meta = {
         "options": options,
