@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tnsearch.evolution.moves import MOVES, child_of, moves_of
 
 from tests.networks import networks, quick
 from tnsearch import graph
 from tnsearch.evolution.chromosome import Chromosome, evolve, seeded
-from tnsearch.evolution.moves import MOVES, child_of, moves_of
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.inherit import inherit, random_network, tidy

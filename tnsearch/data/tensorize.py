@@ -85,6 +85,8 @@ def _auto(shape: Shape, cores: int | None) -> Layout:
         for chain in ("mirrored", "interleaved", "plain")
         for size in _CORE_SIZES
     ]
+    if cores is None:
+        groupings += filter(None, [_folded(fine, size) for size in _CORE_SIZES[:2]])
     by_axis = tuple(filter(None, _by_axis(fine)))
     if cores in (None, len(by_axis)):
         groupings.append(by_axis)
@@ -207,6 +209,24 @@ def _by_axis(fine: Tensorization) -> list[Shape]:
     return [tuple(d for d in digits if fine.axes[d] == axis) for axis in range(len(fine.factors))]
 
 
+def _folded(fine: Tensorization, size: float) -> Groups:
+    """A chain whose middle core holds the coarsest digits of the two longest axes.
+
+    It runs through the first from fine to coarse, and through the second from coarse to fine. In
+    a picture the middle core is a thumbnail, and each half of the chain adds detail along one axis.
+    """
+    axes = sorted(sorted(_by_axis(fine), key=lambda ds: -prod(fine.digits[d] for d in ds))[:2])
+    if len(axes) < 2 or min(map(len, axes)) < 2:
+        return ()
+    coarse = [_cut(fine, digits, fine.axes, _CORE_SIZES[0], None)[0] for digits in axes]
+    first, second = (
+        _cut(fine, digits[len(lead) :], fine.axes, size, None)
+        for digits, lead in zip(axes, coarse, strict=True)
+    )
+    rest = [d for d in range(len(fine.digits)) if d not in axes[0] + axes[1]]
+    return (*first[::-1], coarse[0] + coarse[1], *second, *_cut(fine, rest, fine.axes, size, None))
+
+
 def _partition(fine: Tensorization, how: str, size: float, cores: int | None) -> Groups:
     """Cut the chain of digits into groups of about `size` entries, or into `cores` even ones.
 
@@ -221,6 +241,13 @@ def _partition(fine: Tensorization, how: str, size: float, cores: int | None) ->
     if how == "interleaved":
         family = [axis if fine.shape[axis] <= SHORT_AXIS else -1 for axis in fine.axes]
         chain.sort(key=lambda d: (family[d], -(fine.weights[d] ** 2) * fine.digits[d]))
+    return _cut(fine, chain, family, size, cores)
+
+
+def _cut(
+    fine: Tensorization, chain: Sequence[int], family: Sequence[int], size: float, cores: int | None
+) -> Groups:
+    """The runs of `chain` that come closest to `size`, by dynamic programming."""
 
     @cache
     def best(start: int, left: int | None) -> tuple[float, Groups]:

@@ -1,117 +1,93 @@
-"""The rank-vector + random-key chromosome, and the genetic algorithm on it. DEAP lives here."""
+"""The rank-vector + random-key chromosome."""
 
-import random
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from types import SimpleNamespace
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import combinations
+from typing import Self
 
-import numpy as np
-from deap import algorithms, base, tools
-
-from tnsearch.network import Array
-
-_LOCK = threading.RLock()
+from tnsearch.evolution.space import Space
+from tnsearch.network import Edge, Groups, Structure
+from tnsearch.network.topology import Topology
 
 
-@contextmanager
-def seeded(rng: np.random.Generator) -> Iterator[None]:
-    """Seed the `random` module, which DEAP draws from, and give the caller's state back after."""
-    with _LOCK:
-        state = random.getstate()
-        random.seed(int(rng.integers(2**63)))
-        try:
-            yield
-        finally:
-            random.setstate(state)
+@cache
+def _pairs(cores: int) -> tuple[Edge, ...]:
+    return tuple(combinations(range(cores), 2))
 
 
-class _Fitness(base.Fitness):  # type: ignore[misc]
-    """Compression ratio, and RSE."""
-
-    weights = (1.0, -1.0)
-
-
-class Chromosome(list[float]):
-    """One rank per bond, then one key per mode. The mode with the k-th lowest key fills slot k.
+@dataclass(frozen=True)
+class Chromosome:
+    """A rank for each bond, then a key for each mode.
 
     Attributes:
-        fitness: Compression ratio and RSE, from a fit or as the screen predicts them.
-        merit: Both on one scale, by the search's goal. Higher is better.
+        ranks: One for each of `edges`.
+        keys: One for each mode. With `slots`, the mode with the k-th lowest key fills slot k.
+            Without, the whole part of a key is the number of the mode's core.
+        edges: The bonds of a fixed graph. On a free graph, every pair of cores, and one spare core
+            among them; rank 1 then means that there is no bond.
+        cores: How many cores there are.
+        slots: How many modes each core holds, if that is fixed.
+        free: Whether the graph is free.
     """
 
-    def __init__(self, genes: Sequence[float], bonds: int) -> None:
-        super().__init__(genes)
-        self.bonds = bonds
-        self.fitness = _Fitness()
-        self.merit = 0.0
+    ranks: tuple[int, ...]
+    keys: tuple[float, ...]
+    edges: tuple[Edge, ...]
+    cores: int
+    slots: tuple[int, ...] | None = None
+    free: bool = False
 
     @classmethod
-    def encode(cls, ranks: Sequence[float], placement: Sequence[int]) -> "Chromosome":
-        keys = (np.argsort(placement) + 0.5) / len(placement)
-        return cls([*map(int, ranks), *keys.tolist()], len(ranks))
+    def encode(cls, structure: Structure, space: Space) -> Self:
+        """The chromosome of a structure that lies in `space`."""
+        keys = [0.0] * structure.order
+        for core, modes in enumerate(structure.modes):
+            for place, mode in enumerate(modes):
+                keys[mode] = core + (place + 0.5) / len(modes)
+        cores = len(structure.modes)
+        if not space.free:
+            slots = None if space.regroups else tuple(map(len, structure.modes))
+            return cls(structure.ranks, tuple(keys), structure.edges, cores, slots)
+        bonds, edges = dict(zip(structure.edges, structure.ranks, strict=True)), _pairs(cores + 1)
+        return cls(
+            tuple([bonds.get(e, 1) for e in edges]), tuple(keys), edges, cores + 1, free=True
+        )
+
+    @classmethod
+    def on_graph(cls, graph: Topology, ranks: tuple[int, ...], keys: tuple[float, ...]) -> Self:
+        """The chromosome with these genes on a fixed graph."""
+        return cls(ranks, keys, graph.edges, len(graph.slots), graph.slots)
 
     @property
-    def ranks(self) -> tuple[int, ...]:
-        return tuple(map(int, self[: self.bonds]))
+    def genes(self) -> list[float]:
+        """The ranks, then the keys."""
+        return [*self.ranks, *self.keys]
 
-    @property
+    def with_genes(self, genes: list[float]) -> Self:
+        """A chromosome on the same graph with other `genes`."""
+        bonds = len(self.edges)
+        return replace(self, ranks=tuple(map(int, genes[:bonds])), keys=tuple(genes[bonds:]))
+
+    @cached_property
     def placement(self) -> tuple[int, ...]:
-        keys = self[self.bonds :]
-        return tuple(sorted(range(len(keys)), key=keys.__getitem__))
+        """The modes by rising key."""
+        return tuple(sorted(range(len(self.keys)), key=self.keys.__getitem__))
 
+    @cached_property
+    def modes(self) -> Groups:
+        """The modes on each core."""
+        if self.slots is not None:
+            return Topology(self.slots, self.edges).place(self.placement)
+        modes: list[list[int]] = [[] for _ in range(self.cores)]
+        for mode in self.placement:
+            modes[int(self.keys[mode])].append(mode)
+        return tuple(map(tuple, modes))
 
-def _mutate(child: Chromosome, max_rank: int, keys: bool) -> tuple[Chromosome]:
-    ranks, tail = list(child.ranks), child[child.bonds :]
-    if keys and len(tail) > 1 and random.random() < 0.6:
-        if random.random() < 0.5:
-            tools.mutShuffleIndexes(tail, indpb=1.2 / len(tail))
-        else:
-            tools.mutGaussian(tail, mu=0, sigma=0.3, indpb=1.5 / len(tail))
-    elif ranks:
-        low = [max(1, rank // 2) for rank in ranks]
-        high = [min(max_rank, 2 * rank) for rank in ranks]
-        tools.mutUniformInt(ranks, low, high, indpb=max(0.3, 1 / len(ranks)))
-    child[:] = ranks + tail
-    return (child,)
-
-
-def evolve(
-    population: list[Chromosome],
-    size: int,
-    generations: int,
-    max_rank: int,
-    keys: bool,
-    evaluate: Callable[[list[Chromosome]], None],
-) -> list[Chromosome]:
-    """Every child of some generations of a (mu + lambda) algorithm. Call it inside `seeded`.
-
-    Args:
-        keys: Whether keys mutate. Without, this is the paper's "ranks only" search.
-        evaluate: Gives a whole generation its fitness and merit. It may repair ranks.
-    """
-    toolbox = base.Toolbox()
-    toolbox.register("clone", lambda parent: Chromosome(parent, parent.bonds))
-    toolbox.register("mate", tools.cxUniform, indpb=0.3)
-    toolbox.register("mutate", _mutate, max_rank=max_rank, keys=keys)
-    born: list[Chromosome] = []
-    for _ in range(generations):
-        parents = tools.selTournament(population, size, tournsize=3, fit_attr="merit")
-        children = algorithms.varAnd(parents, toolbox, cxpb=0.4, mutpb=0.9)
-        evaluate(children)
-        born += children
-        distinct = {(c.ranks, c.placement): c for c in population + children}
-        population = tools.selBest(list(distinct.values()), size, fit_attr="merit")
-    return born
-
-
-def tournament(merits: Sequence[float], size: int) -> int:
-    """The index of the best of `size` random entrants. Call it inside `seeded`."""
-    entrants = [SimpleNamespace(index=i, merit=merit) for i, merit in enumerate(merits)]
-    return int(tools.selTournament(entrants, 1, size, fit_attr="merit")[0].index)
-
-
-def genes(chromosomes: Sequence[Chromosome]) -> tuple[Array, Array]:
-    """Placements and ranks, one row each."""
-    placements = np.array([c.placement for c in chromosomes], np.intp)
-    return placements, np.array([c.ranks for c in chromosomes], float)
+    def decode(self, shape: tuple[int, ...]) -> Structure:
+        """The structure for a tensor of this shape. Cores keep their numbers."""
+        if not self.free:
+            return Structure(shape, self.modes, self.edges, self.ranks).usable()
+        bonds = {e: rank for e, rank in zip(self.edges, self.ranks, strict=True) if rank > 1}
+        spare_used = self.modes[-1] or any(v == self.cores - 1 for _, v in bonds)
+        modes = self.modes if spare_used else self.modes[:-1]
+        return Structure(shape, modes, tuple(bonds), tuple(bonds.values())).usable()

@@ -4,33 +4,51 @@ Outcomes are used in the order of their jobs, and the number under way depends o
 alone. So the answer is the same wherever, and however many at a time, the jobs are run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import inf
 
-from tnsearch.evolution import offspring, seeds
-from tnsearch.evolution.context import Context
-from tnsearch.evolution.incompressible import incompressible
+import numpy as np
+
+from tnsearch.evolution import (
+    enumeration,
+    offspring,
+    plain,
+    polish,
+    screened,
+    seeds,
+    stopping,
+    tuning,
+)
+from tnsearch.evolution.context import Context, seed_from
 from tnsearch.evolution.jobs import Job, Outcome
+from tnsearch.evolution.population import admit
+from tnsearch.evolution.race import RaceJob
+from tnsearch.evolution.rounding import LadderJob, TreeJob
 from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.space import Space
-from tnsearch.evolution.state import Member, Settings, State, Ticket
+from tnsearch.evolution.state import Settings, State, Ticket
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.solve import Effort
 from tnsearch.fitting.targets.base import Check, Target
 from tnsearch.network import Array, Network
-from tnsearch.objective.front import extended, points
+from tnsearch.objective.front import extended
 from tnsearch.objective.goal import Goal
-from tnsearch.objective.objective import exchange_rate
+from tnsearch.objective.objective import EXACT_SLOPE, front_slope
 
-MAX_REMEMBERED = 50_000
-MAX_MEMBERS = 96
+ROUNDING = "rounding"
+
+_Source = Callable[[Context, np.random.Generator], Ticket | None]
 
 
 class Engine:
     """Call `ask`, run the first ticket's job, `tell` its outcome; until there is a stop reason.
 
     Args:
+        target: The tensor to fit.
+        space: The structures to choose from.
+        goal: What to pick from the front.
+        settings: How to search.
         starts: Networks of the target to begin with, besides the seeds.
         state: The `state` of an earlier engine with the same arguments, or its snapshot.
         check: Called while `ask` does slow work. If it raises, the state stays valid, but the
@@ -48,31 +66,33 @@ class Engine:
         check: Check = lambda: None,
     ) -> None:
         self.state = state if isinstance(state, State) else State()
+        self._plain = plain.applies(settings)
         if target.incomplete:
             settings = replace(settings, screening=False)
         self._context = context = Context(target, space, goal, settings, self.state, check)
-        if not isinstance(state, State):
-            family = seeds.first_family(context)
-            if state is None:
-                self._prepare(seeds.first_kind(context), family)
-            else:
-                self._restore(state, family)
-            effort = Effort(10, 0.0, goal.exact, goal.tol or goal.exact)
-            for start in starts:
-                job = Job(start.structure, effort, 0, space.free, start)
-                self.state.ready.append(Ticket(job, "start", family))
+        if isinstance(state, State):
+            return
+        if state is None:
+            self.state.ready = seeds.tickets(context, *seeds.first_seed(context))
+        else:
+            self._restore(state)
+        effort = Effort(tuning.START_SWEEPS, 0.0, goal.exact, goal.tol or goal.exact)
+        for start in starts:
+            job = Job(start.structure, effort, 0, space.free, start)
+            self.state.ready.append(Ticket(job, "seed:start", seeds.first_seed(context)[1]))
 
-    def _restore(self, snapshot: Snapshot, family: int) -> None:
+    def _restore(self, snapshot: Snapshot) -> None:
         """Take over the snapshot's networks and counts, and plan the seeds anew."""
-        state = self.state
+        context, state = self._context, self.state
         state.front, state.baseline = snapshot.front, snapshot.baseline
         state.asked = state.draws = snapshot.jobs
-        state.fits, state.work = state.improved = snapshot.fits, snapshot.work
-        state.population = {
-            f.structure.outline().key: Member(f, family) for f in snapshot.population
-        }
-        state.rate = exchange_rate(points(state.front), self._context.goal)
-        state.seeds = seeds.programme(self._context)
+        state.fits, state.work = snapshot.fits, snapshot.work
+        state.slope = front_slope(context.goal.points(state.front), context.goal)
+        state.best_tree = context.goal.points([self.pick])[0]
+        state.improved = state.fits, state.work, 0, context.objective.cost_of(self.pick)
+        if not self._plain:
+            state.seeds = seeds.schedule(context)
+            admit(context, [self.pick, *snapshot.population], seeds.first_seed(context)[1])
 
     @property
     def pick(self) -> Fitted:
@@ -82,34 +102,39 @@ class Engine:
     @property
     def budget(self) -> float:
         """The default budget, in the nominal seconds of `state.work`."""
-        return self._context.budget
+        return stopping.budget(self._context, self._plain)
 
     @property
     def lower_bound(self) -> int | None:
         """A proved floor on the size of a network of this topology within `tol`."""
-        context, listed = self._context, self.state.shortlists.get(0)
-        provable = (
-            context.goal.tol is not None and context.target.provable and not context.target.sampled
-        )
-        if provable and not context.space.regroups and len(context.space.families) == 1 and listed:
-            ruled_out = not len(listed.params) and context.to_beat == inf  # by max_rank
-            return None if ruled_out else listed.floor or None
-        return None
+        return enumeration.lower_bound(self._context)
 
     def mutual_information(self, groups: Sequence[tuple[int, ...]]) -> Array:
+        """The mutual information between these groups of the target's modes."""
         return self._context.spectra.mutual_information(tuple(groups))
+
+    def stop_reason(self, max_fits: int | None, timed: bool) -> str | None:
+        """Why to stop now, if there is a reason. It never changes the course of the search.
+
+        Args:
+            max_fits: A budget in fits.
+            timed: Whether the caller keeps a time limit. With neither, the default budget holds.
+        """
+        context = self._context
+        if why := stopping.stop_reason(context, max_fits, timed, self._plain):
+            return why
+        return None if self.ask() else "optimal" if stopping.optimal(context) else "converged"
 
     def ask(self) -> list[Ticket]:
         """The jobs that may run now, oldest first. Asking again before a `tell` changes nothing."""
-        state = self.state
-        most = self._context.settings.population // (
-            4 if self._context.target.size > 1 << 23 else 1
-        )
-        width = max(1, min(most, state.fits - 2))  # with few fits in all, each should see the last
+        state, most = self.state, self._context.settings.population
+        if self._context.target.size > tuning.HUGE_SIZE:
+            most //= tuning.HUGE_DIVISOR
+        width = max(1, min(most, state.fits - tuning.SERIAL_FITS))
         while not state.filled and len(state.pending) < width and (ticket := self._next()):
-            key = ticket.job.structure.key
-            state.tried[key] = state.tried.get(key, 0) + 1
-            if len(state.tried) > MAX_REMEMBERED:
+            for structure in ticket.job.structures:
+                state.tried[structure.key] = state.tried.get(structure.key, 0) + 1
+            while len(state.tried) > tuning.MAX_REMEMBERED:
                 del state.tried[next(iter(state.tried))]
             state.pending.append(replace(ticket, number=state.asked))
             state.asked += 1
@@ -120,156 +145,119 @@ class Engine:
         """Take the outcome of the oldest pending job."""
         context, state = self._context, self.state
         ticket, first = state.pending.pop(0), not state.front
-        before = None if first else context.pick
         state.filled = False
+        state.fits += 1
         state.work += outcome.work
-        state.seeding += outcome.work * (ticket.origin in seeds.SEEDS)
-        won = False
+        if ticket.origin.startswith("seed:"):
+            state.seeding += outcome.work
         if outcome.found:
-            state.fits += 1
-            state.front = extended(state.front, outcome.found, context.goal)
-            if first or ticket.origin == "ladder":
-                own = extended([], [*outcome.found, context.pick], context.goal)
-                state.rate = exchange_rate(points(own), context.goal)
-            if first:
-                state.baseline = points(state.front) if ticket.origin == "given" else []
-                state.seeds = seeds.programme(context)
-            won = self._admit(context.best(outcome.found), ticket)
-            if before is None or context.cost(context.pick) < context.cost(before) - 1e-3:
-                state.improved = state.fits, state.work
-        if ticket.entry is not None:
-            size = context.screen(ticket.family).structure(*ticket.entry).params
-            error = min((f.error for f in outcome.found if f.params <= size), default=1.0)
-            if error > context.aim.tol:
-                state.shortlists[ticket.family].failed(ticket.entry, error)
-        wins, runs = state.record.get(ticket.origin, (0, 0))
-        state.record[ticket.origin] = wins + won, runs + 1
+            self._extend_front(ticket, outcome.found, first)
+        if not state.front:
+            return
+        if self._plain:
+            plain.admit(context, ticket, outcome.found)
+        else:
+            self._count_birth(ticket)
+            polish.record(context, ticket, outcome)
+            offspring.record(context, ticket, outcome)
+            enumeration.record_try(context, ticket, outcome)
+        stopping.note_progress(context)
 
-    def stop_reason(self, max_fits: int | None, timed: bool) -> str | None:
-        """Why to stop now, if there is a reason. It never changes the course of the search.
+    def _extend_front(self, ticket: Ticket, found: Sequence[Fitted], first: bool) -> None:
+        context, state, goal = self._context, self.state, self._context.goal
+        state.front = extended(state.front, found, goal)
+        if first or ticket.origin == ROUNDING or context.pick in found:
+            # Trees and ladders give one graph at several sizes. Later readings are averaged in.
+            own = goal.points(extended([context.pick], found, goal))
+            slope = front_slope(own, goal, state.slope)
+            change = min(max(slope / state.slope, 1 / tuning.SLOPE_STEP), tuning.SLOPE_STEP)
+            exact = min(slope, state.slope) < EXACT_SLOPE
+            if first or exact:
+                state.slope = slope
+            elif ticket.origin != ROUNDING:  # its short fits understate the slope
+                state.slope *= change**0.5
+        if isinstance(ticket.job, TreeJob):
+            trees = [*goal.points(found), *([] if first else [state.best_tree])]
+            state.best_tree = min(trees, key=lambda point: context.objective.cost(*point))
+        if first:
+            state.baseline = list(goal.points(state.front)) if ticket.origin == "seed:given" else []
+            state.seeds = [] if self._plain else seeds.schedule(context)
 
-        Args:
-            max_fits: A budget in fits.
-            timed: Whether the caller keeps a time limit. With neither, the default budget holds.
-        """
-        state, default = self.state, max_fits is None and not timed
-        if state.front and self._optimal():
-            return "optimal"
-        if state.fits >= (max_fits or inf):
-            return "max_fits"
-        if default and state.work >= self.budget:
-            return "budget"
-        if default and state.front and incompressible(self._context):
-            return "incompressible"
-        fits, work = state.improved
-        patience = 1 if default else 20
-        idle = state.fits - fits > patience * max(600, fits)
-        idle |= state.work - work > patience * max(self.budget / 3, work)
-        if default and state.front and self._context.aim.steep and not self._context.space.regroups:
-            idle = False  # an exact fit comes all at once, after any number of misses
-        if (idle and not state.seeds) or not self.ask():
-            return "optimal" if self._optimal() else "converged"
-        return None
-
-    def _optimal(self) -> bool:
-        return self._context.to_beat <= (self.lower_bound or 0)
-
-    def _admit(self, fitted: Fitted, ticket: Ticket) -> bool:
-        """Give a network its place in the population. Returns whether it beat its parent.
-
-        Each graph with its placement has one place, so a child with only new ranks competes with
-        its parent. Any other takes the place of the least deserving member, if it is better.
-        """
-        context, population = self._context, self.state.population
-        cost = context.cost(fitted)
-        parent = None if ticket.line is None else population.get(ticket.line)
-        won = parent is None or cost < context.cost(parent.fitted) - 1e-3
-        if parent is not None and ticket.line is not None and not won:
-            population[ticket.line] = replace(parent, failures=parent.failures + 1)
-        line = fitted.structure.outline().key
-        rival = population.get(line)
-        if rival is None or cost < context.cost(rival.fitted):
-            stale = rival is not None and cost > context.cost(rival.fitted) - 1e-2
-            population[line] = Member(
-                fitted, ticket.family, rival.failures if rival and stale else 0
-            )
-        if len(population) > min(3 * context.settings.population, MAX_MEMBERS):
-            del population[min(population, key=lambda i: context.merit(population[i]))]
-        return won and line in population
-
-    def _prepare(self, kind: str, family: int) -> None:
-        jobs = seeds.SEEDS[kind](self._context, family)
-        worthy = [job for job in jobs if seeds.hopeful(self._context, job)]
-        self.state.ready += [Ticket(job, kind, family) for job in worthy]
-
-    def _settled(self) -> bool:
-        """Whether nothing smaller is left to try."""
-        context, state = self._context, self.state
-        if not context.aim.fixed_tol or context.to_beat == inf:
-            return False
-        if context.space.regroups and context.pick.params <= sum(context.target.shape):
-            return True  # a vector for each mode
-        listed = state.shortlists.get(0)
-        if listed is None or not self._listed_out():
-            return False
-        if listed.partial:
-            return context.aim.steep and state.barren >= 8
-        return listed.limit >= context.to_beat
-
-    def _listed_out(self) -> bool:
-        """Whether a fixed topology's shortlist has nothing smaller than the pick left to try."""
-        context, listed = self._context, self.state.shortlists.get(0)
-        if listed is None or context.space.regroups or context.to_beat == inf:
-            return False
-        return not len(listed.open_rows(context.to_beat, context.tries))
-
-    def _last_chance(self) -> Ticket | None:
-        """Where fits are dear and the best placements are used up, only another one can gain."""
-        context, state = self._context, self.state
-        if context.target.sampled and self._listed_out() and context.aim.steep:
-            while state.shortlists[0].limit >= context.to_beat and state.barren < 8:
-                if ticket := offspring.bred(context, context.rng()):
-                    return ticket
-        return None
+    def _count_birth(self, ticket: Ticket) -> None:
+        """A generation is `population` jobs. Generation 0 lasts until the first child."""
+        state = self.state
+        full = state.births >= self._context.settings.population
+        if full if state.generation else ticket.origin.startswith(("mutation:", "crossover:")):
+            state.generation, state.births = state.generation + 1, 0
+        state.births += 1
 
     def _next(self) -> Ticket | None:
         context, state = self._context, self.state
-        screening, inheritance = context.settings.screening, context.settings.inheritance
-        # Where seeds are costly, they take turns with the children of the first ones.
-        sowing = state.seeding <= max(context.budget / 6, state.work / 4) or not state.population
-        while sowing and not state.ready and state.seeds and not self._settled():
-            if ticket := self._last_chance():
-                return ticket
-            if self._settled():
-                break
-            kind, family = state.seeds.pop(0)
-            if kind != "shortlist":
-                self._prepare(kind, family)
-            elif screening and not context.space.regroups:
-                offspring.update_shortlist(context, family)
-        if state.ready:
-            return state.ready.pop(0)
-        if not state.front or self._settled():
+        if self._plain and state.front and not (state.ready or state.pending):
+            state.ready = plain.next_generation(context)
+        if not state.ready and self._awaits_seeds():
             return None
-        rng, aim = context.rng(), context.aim
-        if inheritance and (
-            ticket := offspring.laddered(context, rng) or offspring.trimmed(context)
+        # Once there are parents, further seeds take turns with their children.
+        share = max(tuning.FIRST_SEEDING * context.budget, tuning.SEEDING_SHARE * state.work)
+        if state.front and (
+            state.seeding <= share * context.policy.seeding or not state.population
         ):
-            return ticket
-        listing = screening and aim.fixed_tol and (aim.steep or not context.space.regroups)
-        vague = any(map(context.vague, state.shortlists))
-        sources = {
-            offspring.moved: float(inheritance),
-            offspring.bred: (0.3 if screening and not vague else 1.0) if aim.steep else 0.05,
-            offspring.from_shortlist: ((1.0 if vague else 3.0) if aim.steep else 0.1)
-            if listing
-            else 0.0,
-        }
-        draws = {source: rng.exponential() / odds for source, odds in sources.items() if odds}
-        for source in 3 * sorted(draws, key=draws.__getitem__):
-            if ticket := source(context, rng):
+            self._prepare_seeds()
+        if not state.ready and state.population and not self._plain:
+            if enumeration.nothing_smaller(context):
+                return None
+            if ticket := self._ladder() or polish.polished(context) or self._candidate():
                 return ticket
-        if state.seeds:  # their turn has come after all
-            state.seeding = 0.0
-            return self._next()
-        return None
+            self._prepare_seeds()
+        return state.ready.pop(0) if state.ready else None
+
+    def _awaits_seeds(self) -> bool:
+        """Whether the first seeds turn from trees to races or back, and must wait for the others.
+
+        Trees set the size of the races, and races show whether more trees are worth trying.
+        """
+        state = self.state
+        if state.generation or not (state.seeds and state.pending):
+            return False
+        racing = isinstance(state.pending[-1].job, RaceJob)
+        return self._context.policy.brood > 1 and racing != (state.seeds[0][0] == "uniform")
+
+    def _prepare_seeds(self) -> None:
+        """Make seeds until one has a job, unless a job is ready."""
+        context, state = self._context, self.state
+        while not state.ready and state.seeds and not enumeration.nothing_smaller(context):
+            if context.target.sampled and enumeration.only_placements_left(context):
+                # Seeds are costly here, and only another placement can gain.
+                state.ready += filter(None, [screened.screened_child(context, context.rng())])
+            else:
+                state.ready += seeds.tickets(context, *state.seeds.pop(0))
+
+    def _candidate(self) -> Ticket | None:
+        """A child, or a seed from the shortlist, by the policy's odds."""
+        context, rng = self._context, self._context.rng()
+        listed, unlisted = context.policy.enumeration, context.policy.screened
+        vague = any(enumeration.too_many_to_list(context, i) for i in self.state.shortlists)
+        if unlisted and (vague or not context.settings.screening):
+            listed = unlisted = 1.0
+        odds: dict[_Source, float] = {
+            offspring.offspring: 1.0,
+            screened.screened_child: unlisted,
+            enumeration.enumerated_seed: listed if enumeration.can_enumerate(context) else 0.0,
+        }
+        draws = {source: rng.exponential() / weight for source, weight in odds.items() if weight}
+        sources = tuning.SOURCE_ROUNDS * sorted(draws, key=draws.__getitem__)
+        return next(filter(None, (source(context, rng) for source in sources)), None)
+
+    def _ladder(self) -> Ticket | None:
+        """At ever longer intervals, a ladder of sizes around the leader, to fill in the front."""
+        context, state, objective = self._context, self.state, self._context.objective
+        due = tuning.FIRST_ROUNDING * tuning.ROUNDING_BACKOFF**state.roundings
+        if objective.exact_recovery or not context.settings.inheritance or state.asked < due:
+            return None
+        state.roundings += 1
+        effort = context.effort(objective, tuning.ROUNDING_SWEEPS, tuning.ROUNDING_RIDGE, inf)
+        best, space = context.leader(objective).network, context.space
+        job = LadderJob(
+            best.structure, effort, seed_from(context.rng()), space.free, best, space=space
+        )
+        return Ticket(job, ROUNDING)

@@ -1,20 +1,41 @@
-"""Jobs that give networks of many sizes, by cutting one down."""
+"""Rounding: jobs that give networks of many sizes by truncating the bonds of one."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from math import prod
 
 import numpy as np
 
-from tnsearch.evolution.jobs import Job
-from tnsearch.evolution.moves import scaled
+from tnsearch.evolution.genes import scaled
+from tnsearch.evolution.jobs import Job, Step, refits
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.fitter import Fitted, Fitter
 from tnsearch.fitting.inherit import truncate
 from tnsearch.fitting.svd import tails
 from tnsearch.network import Array, Structure
 from tnsearch.objective.goal import Goal
+
+LADDER_STEP = 1.6
+"""The ratio of sizes on a ladder. Lower fills in the front more finely, with more fits."""
+LADDER_GROWTHS = 2
+"""The rungs above a ladder's start. Each costs more than all before it."""
+TAIL_BRACKET = 0.85, 1.2
+"""Factors on the goal's RSE that widen the bracket from the bonds' tails, which are not exact."""
+SECANT_STEPS = 4
+"""The most errors measured to round a large tensor. More come closer to the goal, more slowly."""
+SECANT_TARGET = 0.998
+"""The share of the goal's RSE that they aim at, so that most land within it."""
+SECANT_MIN_SAVING = 0.003
+"""A step that would save less of the size is not worth a pass over the tensor."""
+SECANT_MIN_SLOPE = 0.05
+"""Keeps a flat secant from reaching too far."""
+REFIT_REACH = 1.2
+"""Refitting rarely shrinks a rounded tree by more than this factor."""
+TT_SVD_LEVELS = 24
+"""The errors for each bond that are tried. More match a tuned TT-SVD more surely."""
 
 
 def _descent(fitted: Fitted) -> list[Structure]:
@@ -59,13 +80,13 @@ def _interpolated(
     The squared error is nearly linear in the sum of what is dropped, so secants close in fast.
     """
     sums, last, slope = _dropped(tree, path).sum(1), low, 1.0
-    for _ in range(4):
-        reach = sums[last] + (0.998 * tol**2 - error(last) ** 2) / slope
+    for _ in range(SECANT_STEPS):
+        reach = sums[last] + (SECANT_TARGET * tol**2 - error(last) ** 2) / slope
         guess = min(high - 1, int(np.searchsorted(sums, reach, "right")) - 1)
-        if guess <= low or path[guess].params > 0.997 * path[low].params:
+        if guess <= low or path[guess].params > (1 - SECANT_MIN_SAVING) * path[low].params:
             break
         rise, run = error(guess) ** 2 - error(last) ** 2, sums[guess] - sums[last]
-        slope, last = min(1.0, max(0.05, rise / (run or 1.0))), guess
+        slope, last = min(1.0, max(SECANT_MIN_SLOPE, rise / (run or 1.0))), guess
         low, high = (guess, high) if error(guess) <= tol else (low, guess)
     return low
 
@@ -76,8 +97,8 @@ def _bracket(tree: Fitted, path: list[Structure], tol: float) -> tuple[int, int]
     A tree's squared error lies between the largest of its bonds' tails and their sum.
     """
     dropped = _dropped(tree, path)
-    within = int(np.count_nonzero(dropped.sum(1) < 0.85 * tol**2))
-    possible = int(np.count_nonzero(dropped.max(1) * (1 - tol**2) < 1.2 * tol**2))
+    within = int(np.count_nonzero(dropped.sum(1) < TAIL_BRACKET[0] * tol**2))
+    possible = int(np.count_nonzero(dropped.max(1) * (1 - tol**2) < TAIL_BRACKET[1] * tol**2))
     return max(0, within - 1), max(1, possible)
 
 
@@ -91,10 +112,16 @@ class TreeJob(Job):
     """Decompose along a tree by SVDs, and round it to the goal and to a ladder of other sizes.
 
     The structure's ranks are caps. `effort.enough` is the error that the SVDs may leave.
+
+    Attributes:
+        goal: What to round to.
+        rungs: How many other sizes to keep, from the largest down to rank 1.
+        to_beat: The size of the best network so far. A tree far above it is not refitted.
     """
 
     goal: Goal
     rungs: int
+    to_beat: float
 
     def _run(self, fitter: Fitter) -> None:
         top = Fitted.gauged(fitter.decompose(self.structure, self.effort), 0.0)
@@ -109,7 +136,7 @@ class TreeJob(Job):
         goal = self.goal
         if goal.tol is not None:
             low, high = _bracket(top, path, goal.tol or goal.exact)
-            low *= not fitter.target.large and goal.met(0, error(low))
+            low = low if not fitter.target.large and goal.met(0, error(low)) else 0
             if fitter.target.large:
                 chosen = _interpolated(top, path, error, low, high, goal.tol or goal.exact)
             else:
@@ -122,7 +149,7 @@ class TreeJob(Job):
         else:
             chosen = None
         sizes = [*np.geomspace(path[0].params, path[-1].params, self.rungs).round()]
-        sizes += [] if chosen is None else [path[chosen].params / 1.6]
+        sizes += [] if chosen is None else [path[chosen].params / LADDER_STEP]
         if fitter.target.large and chosen is not None:  # a rung that saves nothing takes seconds
             sizes = [size for size in sizes if size < goal.entries]
         marks = {_within(path, size) for size in sizes}
@@ -134,32 +161,44 @@ class TreeJob(Job):
             else:
                 fitter.keep(fitter.simplify(truncate(top.network, path[i].ranks), error(i)))
         if goal.tol is not None and chosen is not None and not fitter.target.large:
-            self._improve(fitter, top, path[chosen].params, [path[chosen + 1 : high]])
+            size = path[chosen].params
+            if size < REFIT_REACH * self.to_beat:
+                self._refit_smaller(fitter, top, min(size, self.to_beat), path[chosen + 1 : high])
 
-    def _improve(
-        self, fitter: Fitter, top: Fitted, size: int, ladders: list[list[Structure]]
+    def _refit_smaller(
+        self, fitter: Fitter, top: Fitted, size: float, rest: list[Structure]
     ) -> None:
-        """Try smaller ranks with a fit, which does better than cutting every bond at once."""
+        """Try ranks below `size` with a fit, which does better than cutting every bond at once."""
         tol = self.goal.tol or self.goal.exact
         effort = replace(self.effort, sweeps=1, enough=tol, wanted=tol)
-        for ladder in ladders + _classic(top, tol):
-            smaller, step = [rung for rung in ladder if rung.params < size], 1
-            while step <= len(smaller):
-                fitted = fitter.fit(smaller[step - 1].usable(), top.network, effort)
-                if fitted is None or fitted.error > tol:
-                    break
+        for ladder in [rest, *_tt_svd_ranks(top, tol)]:
+            smaller = [rung for rung in ladder if rung.params < size]
+            steps = ((rung.usable(), top.network) for rung in _thinned(smaller))
+            for fitted in refits(fitter, top, partial(_next_only, steps), effort, tol):
                 fitter.keep(fitted)
-                size, step = fitted.params, step + 1 + step // 2
+                size = fitted.params
 
 
-def _classic(tree: Fitted, tol: float) -> list[list[Structure]]:
+def _next_only(steps: Iterator[Step], _: Fitted) -> Iterator[Step]:
+    return islice(steps, 1)
+
+
+def _thinned(ladder: list[Structure]) -> Iterator[Structure]:
+    """The rungs, in ever longer strides."""
+    place = 1
+    while place <= len(ladder):
+        yield ladder[place - 1]
+        place += 1 + place // 2
+
+
+def _tt_svd_ranks(tree: Fitted, tol: float) -> list[list[Structure]]:
     """The ranks that TT-SVD picks, falling: under one cap, and for one error on every bond."""
     left = [tails(weights)[1:] for weights in tree.weights]
-    limit = 1.2 * tol**2 / max(1 - tol**2, 1e-9)
+    limit = TAIL_BRACKET[1] * tol**2 / max(1 - tol**2, 1e-9)
     least = [1 + int(np.count_nonzero(tail > limit)) for tail in left]
     caps = range(max(tree.structure.ranks, default=0), max(least, default=1) - 1, -1)
     capped = [[min(cap, len(tail)) for tail in left] for cap in caps]
-    levels = limit * (2 * len(left) + 2) ** np.linspace(-1, 0, 24)
+    levels = limit * (2 * len(left) + 2) ** np.linspace(-1, 0, TT_SVD_LEVELS)
     even = np.transpose([1 + (tail[:, None] > levels).sum(0) for tail in left]).tolist()
     return [
         [tree.structure.with_ranks(ranks) for ranks in dict.fromkeys(map(tuple, ladder))]
@@ -169,49 +208,24 @@ def _classic(tree: Fitted, tol: float) -> list[list[Structure]]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LadderJob(Job):
-    """Fill in the front: prune the parent step by step, and grow it twice, with short fits."""
+    """Fill in the front: grow the parent a few times, and prune it to rank 1, with short fits.
+
+    Attributes:
+        space: The space that the ranks must stay in.
+    """
 
     space: Space
 
     def _run(self, fitter: Fitter) -> None:
+        def larger(now: Fitted) -> Iterator[Step]:
+            size = LADDER_STEP * now.params
+            yield scaled(now.structure, size, self.space, fitter.rng), now.network
+
+        def smaller(now: Fitted) -> Iterator[Step]:
+            if len(path := _descent(now)) > 1:
+                yield path[_within(path, now.params / LADDER_STEP)].usable(), now.network
+
         assert self.parent is not None
-        start = Fitted.gauged(self.parent, 0.0)
-        rung: Fitted | None = start
-        for _ in range(2):
-            if rung is not None:
-                wider = scaled(rung.structure, 1.5 * rung.params, self.space, fitter.rng)
-                rung = fitter.fit(wider, rung.network, replace(self.effort, enough=0.0, wanted=1.0))
-                fitter.keep(rung)
-        rung = start
-        while rung is not None and max(rung.structure.ranks, default=1) > 1:
-            path = _descent(rung)
-            smaller = path[_within(path, rung.params / 1.5)]
-            rung = fitter.fit(smaller.usable(), rung.network, replace(self.effort, wanted=1.0))
-            fitter.keep(rung)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TrimJob(Job):
-    """Spend the slack between a network's error and `effort.wanted` on lower ranks.
-
-    Attributes:
-        rate: How much the log of the size falls as the log of the error rises.
-    """
-
-    start: Fitted
-    rate: float
-
-    def _run(self, fitter: Fitter) -> None:
-        best, tol, rate = self.start, self.effort.wanted, self.rate
-        for _ in range(4):
-            path = _descent(best)
-            size = best.params * max(0.6, (best.error / (0.997 * tol)) ** rate)
-            smaller = path[max(0, _within(path, size) - 1)].usable()
-            if smaller.params >= best.params:
-                return
-            fitted = fitter.fit(smaller, best.network, self.effort)
-            fitter.keep(fitted)
-            if fitted is not None and fitted.error <= tol:
-                best = fitted
-            else:
-                rate /= 2
+        start, effort = Fitted.gauged(self.parent, 0.0), replace(self.effort, wanted=1.0)
+        up = islice(refits(fitter, start, larger, replace(effort, enough=0.0)), LADDER_GROWTHS)
+        fitter.found += chain(up, refits(fitter, start, smaller, effort))

@@ -1,51 +1,28 @@
-"""The first candidates: trees by SVD, screened and uniform ranks, and greedy growth."""
+"""The first individuals: trees by SVD, the least ranks that pass the screen, and even ranks."""
 
-from bisect import insort
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
+from math import inf
 
 import numpy as np
 
 from tnsearch.bounds.screen import Screen
 from tnsearch.bounds.spectra import bitmask
-from tnsearch.evolution.context import Context, seed_from
-from tnsearch.evolution.jobs import GrowthJob, Job
-from tnsearch.evolution.moves import scaled
+from tnsearch.evolution import enumeration, tuning
+from tnsearch.evolution.context import Context
+from tnsearch.evolution.genes import scaled
+from tnsearch.evolution.jobs import Job
+from tnsearch.evolution.placements import best_placements
+from tnsearch.evolution.restarts import from_scratch, race_from_scratch
 from tnsearch.evolution.rounding import TreeJob
+from tnsearch.evolution.state import Ticket
 from tnsearch.fitting.solve import Effort
-from tnsearch.network import Edge, Groups, Structure
+from tnsearch.fitting.svd import GRAM_FLOOR
+from tnsearch.network import Edge, Structure
 from tnsearch.network.topology import build_topology, walk
-from tnsearch.seriation.spectral import path_order, place
-
-
-def elites(context: Context, family: int) -> Groups:
-    """Good placements for a family, best first: given, suggested and seriated, then improved."""
-    state, space = context.state, context.space
-    if family not in state.elites:
-        screen, rng = context.screen(family), context.rng()
-        order = screen.topology.order
-        starts = [seed for seed in space.seeds if len(seed) == order]
-        if space.order is None and context.settings.seriation:
-            information = context.spectra.mutual_information(screen.groups)
-            starts.append(tuple(place(information, screen.topology)))
-        starts.append(tuple(range(order)))
-        if space.order is not None:
-            starts = [space.order]
-        elif context.settings.screening:
-            starts += [tuple(rng.permutation(order).tolist()) for _ in range(max(2, order - 6))]
-            improved: list[tuple[float, tuple[int, ...]]] = []
-            for start in starts:
-                insort(improved, screen.improve(start, context.tol), key=lambda pair: pair[0])
-                if len(improved) > 1 + len(space.seeds) and improved[0][0] == improved[1][0]:
-                    break  # two descents agree
-            starts = [placement for _, placement in improved]
-        ranks = [2] * len(screen.topology.edges)
-        distinct: dict[int, tuple[int, ...]] = {}
-        for start in starts:
-            distinct.setdefault(screen.structure(start, ranks).key, start)
-        state.elites[family] = tuple(distinct.values())
-    return state.elites[family]
+from tnsearch.objective.objective import Objective
+from tnsearch.seriation.spectral import path_order
 
 
 def _tree_job(context: Context, structure: Structure, tree: Sequence[Edge]) -> Job:
@@ -53,19 +30,20 @@ def _tree_job(context: Context, structure: Structure, tree: Sequence[Edge]) -> J
     goal, target, first = context.goal, context.target, not context.state.front
     tol, most = context.tol, context.space.max_rank
     room = max(tol**2 - target.least_error**2, 0.0) ** 0.5 if target.least_error else tol
-    effort = Effort(0, 0.0, room / 3, tol, loss=0.0 if first else context.aim.loss)
-    rungs = 6 if goal.entries < 20_000 else 12
-    if target.large:
-        effort, rungs = replace(effort, enough=room / 1.5), 4
+    share, rungs = tuning.LARGE_TREE if target.large else tuning.TREE
+    effort = Effort(0, 0.0, room * share, tol, loss=0.0 if first else context.objective.loss)
     if target.large and first and goal.tol is None:
-        # Gram matrices resolve no lower error, yet find an exact fit. Noise is of no use.
-        effort, most = replace(effort, enough=1e-6, wanted=0.3), min(most, 512)
+        effort = replace(effort, enough=GRAM_FLOOR, wanted=tuning.LARGE_FIRST_NOISE)
+        most = min(most, tuning.LARGE_FIRST_RANK)
     if target.incomplete:
         effort = replace(effort, shrink=context.shrink)
     used = {(min(edge), max(edge)) for edge in tree}
     caps = structure.with_ranks([most if edge in used else 1 for edge in structure.edges])
-    rungs *= first or not goal.tol
-    return TreeJob(caps, effort, 0, context.space.free, goal=goal, rungs=rungs)
+    if goal.entries < tuning.SMALL_TENSOR:
+        rungs //= 2
+    to_beat = inf if first else context.to_beat
+    rungs = rungs if first or not goal.tol else 0
+    return TreeJob(caps, effort, 0, context.space.free, goal=goal, rungs=rungs, to_beat=to_beat)
 
 
 def _along(context: Context, screen: Screen, order: Sequence[int]) -> Job:
@@ -79,35 +57,32 @@ def _along(context: Context, screen: Screen, order: Sequence[int]) -> Job:
     return _tree_job(context, screen.structure(placement, [1] * len(topology.edges)), tree)
 
 
+def _spanning(context: Context, family: int, count: int) -> list[Job]:
+    """The spanning tree with each of the `count` best placements."""
+    screen, best = context.screen(family), best_placements(context, family)[:count]
+    tree, ones = screen.topology.spanning_tree(), [1] * len(screen.topology.edges)
+    return [_tree_job(context, screen.structure(placement, ones), tree) for placement in best]
+
+
 def _given(context: Context, family: int) -> list[Job]:
+    """Trains with the modes as they are, and in the orders that the caller suggests."""
     screen = context.screen(family)
     order = screen.topology.order
     orders = [range(order), *[seed for seed in context.space.seeds if len(seed) == order]]
     return [_along(context, screen, placement) for placement in orders]
 
 
-def _seriated(context: Context, family: int) -> list[Job]:
-    """A train through the modes in the best order known, or the nearest thing to it."""
-    screen, best = context.screen(family), elites(context, family)[0]
-    ones = [1] * len(screen.topology.edges)
-    return [_tree_job(context, screen.structure(best, ones), screen.topology.spanning_tree())]
-
-
 def _tree(context: Context, family: int) -> list[Job]:
     screen = context.screen(family)
-    topology = screen.topology
-    if topology.loops and context.settings.seriation and context.space.order is None:
-        return [
-            _along(context, screen, path_order(context.spectra.mutual_information(screen.groups)))
-        ]
-    ones = [1] * len(topology.edges)
-    best = elites(context, family)[:2]
-    return [_tree_job(context, screen.structure(p, ones), topology.spanning_tree()) for p in best]
+    if screen.topology.loops and context.settings.seriation and context.space.order is None:
+        order = path_order(context.spectra.mutual_information(screen.groups))
+        return [_along(context, screen, order)]
+    return _spanning(context, family, tuning.SEEDED_PLACEMENTS)
 
 
 def _clusters(context: Context, family: int) -> list[Job]:
-    """The tree made by joining, again and again, the two branches that together need least."""
-    screen, spectra, tol = context.screen(family), context.spectra, context.aim.tol
+    """Agglomerative clustering: the two branches whose union needs the least rank are joined."""
+    screen, spectra, tol = context.screen(family), context.spectra, context.objective.tol
     modes = list(screen.groups)
     branches = {v: bitmask(group) for v, group in enumerate(modes)}
     edges: dict[Edge, int] = {}
@@ -128,79 +103,100 @@ def _clusters(context: Context, family: int) -> list[Job]:
 
 
 def _screened(context: Context, family: int) -> list[Job]:
-    """The cheapest ranks that pass the screen, at the aim's error or exactly."""
-    screen, rng, aim = context.screen(family), context.rng(), context.aim
-    placements = np.array(elites(context, family)[:2]).repeat(8, axis=0)
-    starts = rng.integers(1, 5, (len(placements), len(screen.topology.edges)))
-    starts[::8] = 1
+    """The cheapest ranks that pass the screen: at the objective's error, and for an exact fit."""
+    screen, rng, objective = context.screen(family), context.rng(), context.objective
+    best = np.array(best_placements(context, family)[: tuning.SEEDED_PLACEMENTS])
+    placements = best.repeat(tuning.REPAIR_STARTS, axis=0)
+    shape = len(placements), len(screen.topology.edges)
+    starts = rng.integers(1, tuning.NEWCOMER_RANK + 1, shape).clip(max=screen.max_rank)
+    starts[:: tuning.REPAIR_STARTS] = 1
     jobs = []
-    for tol in dict.fromkeys([aim.fixed_tol or context.goal.exact, aim.tol]):
-        if tol != aim.tol and not screen.deficient(placements):
+    for tol in dict.fromkeys([objective.fixed_tol or context.goal.exact, objective.tol]):
+        if tol != objective.tol and not screen.deficient(placements):
             continue
-        needs = screen.needs(placements, tol, likely=True)
-        ranks = screen.repair(placements, starts.clip(max=screen.max_rank), needs)
+        ranks = screen.repair(placements, starts, screen.needs(placements, tol, likely=True))
         row = int(screen.core_sizes(placements, ranks).sum(1).argmin())
         structure = screen.structure(placements[row], ranks[row]).usable()
-        if structure.params < (context.to_beat if tol == aim.tol else context.goal.entries):
-            jobs.append(context.cold(structure, rng))
+        if structure.params < (context.to_beat if tol == objective.tol else context.goal.entries):
+            jobs.append(from_scratch(context, structure, rng))
     return jobs
 
 
-def size_for(context: Context, structure: Structure) -> float:
-    """The size at which to try a new structure. Loops need about half of what a tree does."""
-    leader, target = context.leader, context.target
-    if context.goal.validated and not context.aim.fixed_tol:
-        return float(max(leader.params, (leader.params * target.fitted_entries / 4) ** 0.5))
-    shrinks = context.aim.fixed_tol and structure.loops and not leader.structure.loops
-    early = context.state.record.get("uniform", (0, 0))[1] < 2
-    return context.aim.size(leader.params, leader.error) * (0.5 if shrinks and early else 1.0)
+def _uniform_size(context: Context, objective: Objective) -> float:
+    """The size at which to try a graph with loops."""
+    leader = context.leader(objective)
+    if context.goal.validated and not objective.fixed_tol:
+        affordable = context.target.fitted_entries * tuning.COMPLETION_SEED_SIZE
+        return float(max(leader.params, (leader.params * affordable) ** 0.5))
+    from_tree = objective.fixed_tol and not leader.structure.loops
+    saving = tuning.LOOP_SAVING ** min(objective.slope / tuning.PHOTO_SLOPE, 1.0)
+    saving = 0.5 if objective.exact_recovery else saving
+    return objective.size_for(leader) * (saving if from_tree else 1.0)
 
 
 def _uniform(context: Context, family: int) -> list[Job]:
-    screen, rng = context.screen(family), context.rng()
-    natural = context.space.order or range(screen.topology.order)
-    ranks = [min(2, screen.max_rank)] * len(screen.topology.edges)
-    shapes = [screen.structure(p, ranks) for p in (elites(context, family)[0], natural)]
-    distinct = {shape.key: shape for shape in shapes}.values()
-    return [
-        context.cold(scaled(s, size_for(context, s), context.space, rng), rng) for s in distinct
-    ]
+    """Even ranks on the best placement and the given one. Several families share one race."""
+    rng, waiting, space = context.rng(), context.state.seeds, context.space
+    objective, brood = context.draw_objective(rng), context.policy.brood
+    size, families = _uniform_size(context, objective), [family]
+    while (
+        len(families) < min(brood, len(space.groupings))
+        and waiting[:1]
+        and waiting[0][0] == "uniform"
+    ):
+        families.append(waiting.pop(0)[1])
+    shapes: dict[int, Structure] = {}
+    for screen, number in [(context.screen(number), number) for number in families]:
+        placements = [space.order or tuple(range(screen.topology.order))]
+        if len(space.groupings) == 1 or brood == 1 or screen.groups == space.groupings[-1]:
+            placements.insert(0, best_placements(context, number)[0])
+        for placement in placements:
+            shape = screen.structure(
+                placement, [min(2, space.max_rank)] * len(screen.topology.edges)
+            )
+            shapes.setdefault(shape.key, shape)
+    structures = [scaled(shape, size, space, rng) for shape in shapes.values()]
+    if brood == 1:
+        return [from_scratch(context, structure, rng) for structure in structures]
+    return [race_from_scratch(context, structures, objective, rng)]
 
 
-def _growth(context: Context, family: int) -> list[Job]:
-    screen, space = context.screen(family), context.space
-    edges = screen.topology.edges
-    if space.free and screen.topology.order <= 6:
-        edges = build_topology("complete", screen.topology.order).edges
-    start = screen.structure(elites(context, family)[0], [1] * len(screen.topology.edges))
-    start = start.rewired(start.modes, dict.fromkeys(edges, 1))
-    effort = context.effort(4, 1e-2, context.aim.tol)
-    size, seed = int(size_for(context, start)), seed_from(context.rng())
-    return [
-        GrowthJob(
-            start,
-            effort,
-            seed,
-            False,
-            size=size,
-            max_rank=space.max_rank,
-            max_work=context.budget / 150,
-        )
-    ]
+def _enumeration(context: Context, family: int) -> list[Job]:
+    """No job: the shortlist may prove at once that the pick is optimal."""
+    if context.settings.screening and not context.space.regroups:
+        enumeration.update_shortlist(context, family)
+    return []
 
 
-SEEDS: dict[str, Callable[[Context, int], list[Job]]] = {
+_KINDS: dict[str, Callable[[Context, int], list[Job]]] = {
     "given": _given,
-    "seriated": _seriated,
+    "seriated": lambda context, family: _spanning(context, family, 1),
     "tree": _tree,
     "clusters": _clusters,
     "screened": _screened,
     "uniform": _uniform,
-    "growth": _growth,
+    "enumeration": _enumeration,
 }
 
 
-def hopeful(context: Context, job: Job) -> bool:
+def tickets(context: Context, kind: str, family: int) -> list[Ticket]:
+    """The jobs of one kind of seed on one family."""
+    if kind in ("tree", "clusters") and _trees_outclassed(context):
+        return []
+    jobs = [job for job in _KINDS[kind](context, family) if _promising(context, job)]
+    return [Ticket(job, f"seed:{kind}", family) for job in jobs]
+
+
+def _trees_outclassed(context: Context) -> bool:
+    """Whether loops have done so much better than any tree that no more trees are worth trying."""
+    objective, state = context.objective, context.state
+    if not state.population or objective.exact_recovery or context.spreads:
+        return False
+    best_tree = objective.cost(*state.best_tree)
+    return best_tree > objective.cost_of(context.leader(objective)) + tuning.TREE_MARGIN
+
+
+def _promising(context: Context, job: Job) -> bool:
     """False for SVDs of a large tensor along a tree whose cuts call for far too much."""
     if not (isinstance(job, TreeJob) and context.target.sampled and context.state.front):
         return True
@@ -212,40 +208,50 @@ def hopeful(context: Context, job: Job) -> bool:
         return context.spectra.need(sum(bitmask(caps.modes[v]) for v in side), context.tol)
 
     least = caps.with_ranks([need(edge) if edge in tree else 1 for edge in caps.edges])
-    return least.params < 1.5 * context.to_beat
+    return least.params < tuning.TREE_EXCESS * context.to_beat
 
 
-def first_family(context: Context) -> int:
-    """The family whose spanning tree gives the first answer: in a free search, the train."""
-    families = context.space.families
-    train = build_topology("tt", len(context.space.groupings[0])), context.space.groupings[0]
-    return families.index(train) if train in families else 0
+def first_seed(context: Context) -> tuple[str, int]:
+    """The (kind, family) that gives the first answer: in a free search, a train.
 
-
-def first_kind(context: Context) -> str:
-    """The seed that gives the first answer. On a large tensor, a poor order costs too much."""
+    On a large tensor its modes are seriated first, since a poor order costs too much.
+    """
     space = context.space
-    free = context.settings.seriation and space.order is None and not space.seeds
+    train = build_topology("tt", len(space.groupings[0])), space.groupings[0]
+    family = space.families.index(train) if train in space.families else 0
+    may_order = context.settings.seriation and space.order is None and not space.seeds
     ungrouped = all(len(group) == 1 for group in space.groupings[0])
-    return "seriated" if context.target.sampled and free and ungrouped else "given"
+    return "seriated" if context.target.sampled and may_order and ungrouped else "given", family
 
 
-def programme(context: Context) -> list[tuple[str, int]]:
+def schedule(context: Context) -> list[tuple[str, int]]:
     """The seeds to make after the first answer, as (kind, family), the likeliest first."""
-    families = context.space.families
-    loopy = [i for i, (topology, _) in enumerate(families) if topology.loops]
-    trees = [i for i in range(len(families)) if i not in loopy]
-    groupings = [groups for _, groups in families]
-    leads = sorted(map(groupings.index, dict.fromkeys(groupings)))
-    screened = [("screened", i) for i in loopy + trees if context.settings.screening]
-    uniform = [("uniform", i) for i in loopy]
-    by_svd = [("tree", i) for i in trees or loopy]
-    by_svd += [("clusters", i) for i in leads if context.space.free]
-    trains = [i for i in trees if families[i][0] == build_topology("tt", families[i][0].order)]
-    by_svd += [("given", i) for i in trains or leads if i != first_family(context)]
-    by_svd += [("given", first_family(context))] * (first_kind(context) != "given")
-    growth = [("growth", i) for i in loopy[:1] if context.settings.inheritance]
-    if context.aim.steep:
-        return [*screened, ("shortlist", 0), *by_svd, *uniform, *growth]
-    few = screened if len(context.space.groupings) == 1 else []
-    return [*few, *uniform, *by_svd, *growth, ("shortlist", 0)]
+    space, first = context.space, first_seed(context)
+    graphs, groupings = zip(*space.families, strict=True)
+    loopy = [i for i, graph in enumerate(graphs) if graph.loops]
+    trees = [i for i, graph in enumerate(graphs) if not graph.loops]
+    trains = [i for i in trees if graphs[i] == build_topology("tt", graphs[i].order)]
+    one_each = sorted(map(groupings.index, dict.fromkeys(groupings)))
+    exact = context.objective.exact_recovery
+    screens = context.settings.screening and (exact or len(space.groupings) == 1)
+    families = {
+        "screened": loopy + trees if screens else [],
+        "enumeration": [0],
+        "tree": trees or loopy,
+        "clusters": one_each if space.free else [],
+        "given": list(dict.fromkeys([*(trains or one_each), first[1]])),
+        "uniform": loopy,
+    }
+    seeds = [
+        (kind, i) for kind in context.policy.seeds for i in families[kind] if (kind, i) != first
+    ]
+    if exact or len(space.groupings) == 1:
+        return seeds
+
+    # The array's own axes come first. Trains then set the size for the graphs with loops, of which
+    # the last groupings are the likeliest.
+    own = [seed for seed in seeds if groupings[seed[1]] == space.groupings[-1]]
+    first_wave = [seed for seed in own if seed[0] != "uniform"]
+    first_wave += [seed for seed in seeds if seed[0] == "given"]
+    first_wave += [seed for seed in seeds[::-1] if seed[0] == "uniform"]
+    return list(dict.fromkeys(first_wave + seeds))

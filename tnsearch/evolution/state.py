@@ -1,21 +1,22 @@
 """All that a search remembers. It is plain data, so a checkpoint can hold it."""
 
 from dataclasses import dataclass, field
+from math import inf
 
 from tnsearch.bounds.shortlist import Entry, Shortlist
+from tnsearch.evolution import tuning
+from tnsearch.evolution.chromosome import Chromosome
+from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.jobs import Job
 from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.network import Groups
+from tnsearch.objective.objective import Objective
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How the search runs.
-
-    Attributes:
-        population: How many jobs may be under way. It also sets how many members are kept.
-    """
+    """The options of `tnsearch.search` that steer the engine, under the same names."""
 
     seed: int = 0
     population: int = 8
@@ -29,28 +30,24 @@ class Ticket:
     """A job, and where it came from.
 
     Attributes:
-        origin: The kind of seed, or the move, that made it.
-        family: The index of the family that it, or its ancestor, was drawn from.
-        line: The line of descent that it continues, or None if it founds one.
+        job: The work to do.
+        origin: `seed:KIND`, `crossover:KIND`, `mutation:KIND`, or `rounding`.
+        family: The index of the family that it, or its ancestor, was seeded from.
+        parent: The individual that it is a child of.
+        objective: What it aims at, if that is not the search's own goal.
+        chromosome: Its genes, if they say more than its structure does.
         entry: Its entry in the family's shortlist.
         number: Counts the jobs of a search from 0.
     """
 
     job: Job
     origin: str
-    family: int
-    line: int | None = None
+    family: int = 0
+    parent: Individual | None = None
+    objective: Objective | None = None
+    chromosome: Chromosome | None = None
     entry: Entry | None = None
     number: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    """The best network of one line of descent."""
-
-    fitted: Fitted
-    family: int
-    failures: int = 0
 
 
 @dataclass
@@ -59,18 +56,27 @@ class State:
 
     Attributes:
         draws: Random generators made so far. With the seed, this is the whole random state.
-        asked, fits: Jobs handed out, and jobs that came back with a network.
+        asked, fits: Jobs handed out, and jobs that have come back.
         work, seeding: Nominal seconds spent, in all and on seeds.
-        improved: `fits` and `work` when the pick last got clearly better.
-        pending: Jobs whose outcomes are awaited, in the order they will be used.
+        generation: The number of the generation under way. The seeds are generation 0.
+        births: The outcomes of this generation so far.
+        improved: `fits`, `work`, `generation` and the pick's cost, when it last got clearly better.
+        pending: Jobs whose outcomes are awaited, in the order in which they will be used.
         filled: Whether `pending` has been topped up since the last outcome.
         seeds, ready: Seeds still to make, as (kind, family), and jobs made but not handed out.
-        elites: For each family, the best placements known.
+        front: The Pareto front of all networks found, smallest first.
+        population: The individuals that may have children.
+        failures: For each niche, its jobs that have failed since it last gained.
+        credit: For each operator, its recent gain in cost and the work that it took.
+        placements: For each family, the best placements known.
+        shortlists: For each family, the structures that pass the cut bounds.
         tried: How often each structure's key has been fitted.
-        record: For each origin, its jobs that improved a line, and all its jobs.
-        barren: Rounds in a row in which the genetic algorithm had nothing smaller to offer.
-        trimmed: The key of the last pick that was handed out for trimming.
-        rate: The exchange rate between size and error.
+        exhausted: Rounds in a row in which the screen passed no new, smaller child.
+        roundings: How many jobs have been handed out to fill in the front.
+        slope: That of the front at the goal.
+        anneal_gain: See `Objective`.
+        best_tree: The size and error of the best seed that was made by SVDs.
+        polishing: Nominal seconds handed out for long annealings.
         baseline: (params, error) of SVDs along the graph with the modes in the given order.
     """
 
@@ -79,24 +85,30 @@ class State:
     fits: int = 0
     work: float = 0.0
     seeding: float = 0.0
-    improved: tuple[int, float] = (0, 0.0)
+    generation: int = 0
+    births: int = 0
+    improved: tuple[int, float, int, float] = (0, 0.0, 0, inf)
     pending: list[Ticket] = field(default_factory=list)
     filled: bool = False
     seeds: list[tuple[str, int]] = field(default_factory=list)
     ready: list[Ticket] = field(default_factory=list)
     front: list[Fitted] = field(default_factory=list)
-    population: dict[int, Member] = field(default_factory=dict)
-    elites: dict[int, Groups] = field(default_factory=dict)
+    population: list[Individual] = field(default_factory=list)
+    failures: dict[int, int] = field(default_factory=dict)
+    credit: dict[str, tuple[float, float]] = field(default_factory=dict)
+    placements: dict[int, Groups] = field(default_factory=dict)
     shortlists: dict[int, Shortlist] = field(default_factory=dict)
     tried: dict[int, int] = field(default_factory=dict)
-    record: dict[str, tuple[int, int]] = field(default_factory=dict)
-    barren: int = 0
-    trimmed: int = 0
-    rate: float = 1.0
+    exhausted: int = 0
+    roundings: int = 0
+    slope: float = 1.0
+    anneal_gain: float = field(default_factory=lambda: tuning.ANNEAL_GAIN)
+    polishing: float = 0.0
+    best_tree: tuple[int, float] = (1, 1.0)
     baseline: list[tuple[int, float]] = field(default_factory=list)
 
     def snapshot(self) -> Snapshot:
         """The part that any version of the engine can go on from."""
-        parents = [member.fitted for member in self.population.values()]
+        parents = [individual.fitted for individual in self.population]
         jobs = self.asked - len(self.pending)
         return Snapshot(self.front, parents, self.fits, jobs, self.work, self.baseline)

@@ -1,5 +1,6 @@
 """What the fits of one job share: the target, a random generator, and the count of their work."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,10 +28,14 @@ class Fitted(Approximation):
     Attributes:
         weights: The weights of each bond's components, as `gauge` gives them.
         shrink: The `Effort.shrink` of its fit, if known.
+        sweeps, sweep_work: The length of its annealing, and the nominal seconds of each sweep.
+            With 0, a longer one is not expected to gain.
     """
 
     weights: Weights
     shrink: float | None = None
+    sweeps: int = 0
+    sweep_work: float = 0.0
 
     @classmethod
     def gauged(cls, network: Network, error: float) -> "Fitted":
@@ -51,6 +56,7 @@ class Fitter:
     Attributes:
         found: The networks passed to `keep`.
         work: The nominal seconds spent so far.
+        anneal_gain: What longer annealing gained, if a fit has shown that.
     """
 
     def __init__(self, target: Target, free: bool, seed: int, check: Check) -> None:
@@ -58,6 +64,7 @@ class Fitter:
         self.rng = np.random.default_rng(seed)
         self.found: list[Fitted] = []
         self.work = 0.0
+        self.anneal_gain: float | None = None
 
     def fit(
         self, structure: Structure, parent: Network | None, effort: Effort, pair: Edge | None = None
@@ -71,25 +78,40 @@ class Fitter:
         Returns:
             The simplified network, or None if the fit would cost too much, or diverges.
         """
-        solver = Solver(self.target, structure, effort)
+        if (solver := self.solver(structure, parent, effort, pair)) is None:
+            return None
+        fitted = self.finish(solver, effort)
+        self.work += solver.work
+        return fitted
+
+    def solver(
+        self, structure: Structure, parent: Network | None, effort: Effort, pair: Edge | None
+    ) -> Solver | None:
+        """The first half of `fit`: a solver with its starting cores. The caller counts its work."""
+        target = self.target
+        solver = Solver(target, structure, effort)
         inheriting = inherit_work(parent.structure, structure, pair) if parent and pair else 0.0
-        try:
-            if not solver.affordable or inheriting > tuning.INHERIT_WORK_FACTOR * effort.limit:
-                return None
+        if solver.affordable and inheriting <= tuning.INHERIT_WORK_FACTOR * effort.limit:
             self.work += inheriting
-            if parent is None and not structure.loops and self.target.decomposable:
-                closer = replace(effort, enough=effort.enough * tuning.TREE_START_TOL)
-                parent = gauge(self.decompose(structure, closer))[0]
-            if parent is None:
-                start = self.target.random_start(structure, self.rng)
-            else:
-                start = inherit(parent, structure, pair, self.rng)
-            found = solver.fit(start, self.check)
+            with suppress(np.linalg.LinAlgError):
+                if parent is None and not structure.loops and target.decomposable:
+                    closer = replace(effort, enough=effort.enough * tuning.TREE_START_TOL)
+                    parent = gauge(self.decompose(structure, closer))[0]
+                if parent is None:
+                    solver.start(target.random_start(structure, self.rng))
+                else:
+                    solver.start(inherit(parent, structure, pair, self.rng))
+                return solver
+        self.work += solver.work
+        return None
+
+    def finish(self, solver: Solver, effort: Effort) -> Fitted | None:
+        """The second half of `fit`."""
+        try:
+            found = solver.fit(None, self.check, effort)
             return replace(self.simplify(found.network, found.error), shrink=effort.shrink)
         except np.linalg.LinAlgError:
             return None
-        finally:
-            self.work += solver.work
 
     def decompose(self, structure: Structure, effort: Effort) -> Network:
         """A fit to about `effort.enough` along a `structure` without loops, whose ranks are caps.

@@ -45,6 +45,7 @@ def inherit(
     Args:
         parent: A gauged network.
         child: Its cores keep their numbers. Bonds may be grown, pruned, added or dropped.
+            A mode that moves outside `pair` keeps only its first slice.
         pair: Two cores that may also trade modes and bonds: they are merged, and split by an SVD.
         rng: Draws the entries of new components.
     """
@@ -73,7 +74,8 @@ def _resize(parent: Network, child: Structure, rng: np.random.Generator) -> Netw
     cores = []
     for v, shape in enumerate(child.core_shapes):
         core = parent.cores[v]
-        labels = [*old.modes[v], *[renamed.get(old.edges[k], -1) for k in old.bonds[v]]]
+        labels = [mode if mode in child.modes[v] else -1 for mode in old.modes[v]]
+        labels += [renamed.get(old.edges[k], -1) for k in old.bonds[v]]
         core = np.asarray(core[tuple(slice(sizes[name] if name >= 0 else 1) for name in labels)])
         labels += [name for name in child.labels[v] if name not in labels]
         core = core.reshape(core.shape + (1,) * (len(labels) - core.ndim))

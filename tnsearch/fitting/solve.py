@@ -1,5 +1,6 @@
 """The one fitting path: ALS under an annealed ridge, then Levenberg-Marquardt where that pays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf, log
 
@@ -15,6 +16,8 @@ _SETUP_CALLS = 80
 """The cost model's calls for compiling a sweep, for each core and each bond."""
 _ERROR_COPIES = 8
 """Its copies of each entry for measuring a fit's error, beside half a sweep."""
+_START_COPIES = 2
+"""Its copies of each entry for laying the data out."""
 _LM_SETUP_STEPS = 3
 """The steps of Levenberg-Marquardt that setting it up is worth."""
 _LEAST_ERROR = 1e-20
@@ -48,13 +51,16 @@ class Solver:
     """Fits of one `structure` to `target`, each with this `effort`.
 
     Attributes:
+        structure: What is fitted.
         work: The nominal seconds spent so far.
+        sweep_work: Those of one sweep.
     """
 
     def __init__(self, target: Target, structure: Structure, effort: Effort) -> None:
-        self._target, self._effort = target, effort
+        self._target, self._effort, self.structure = target, effort, structure
         self._als = target.sweeper(structure, coarse=effort.wanted > tuning.SINGLE_PRECISION_ERROR)
         self.work = _SETUP_CALLS * CALL * (len(structure.modes) + len(structure.edges))
+        self.sweep_work, self._swept = self._als.work, 0
 
     @property
     def affordable(self) -> bool:
@@ -63,22 +69,71 @@ class Solver:
         memory = max(self._target.size * factor, tuning.MEMORY_FLOOR)
         return self._als.work <= self._effort.limit and self._als.peak <= memory
 
-    def fit(self, start: Network, check: Check) -> Approximation:
-        """Improve the cores of `start`, calling `check` between steps.
+    def start(self, network: Network) -> None:
+        """Take the cores of `network` as the starting point."""
+        self._als.start(network)
+        self.work += _START_COPIES * COPY * self._target.size
+
+    def probe(self, sweeps: int, check: Check) -> float:
+        """Sweep without a ridge. Returns the error, or inf if the fit diverged."""
+        counts = range(self._swept, self._swept + sweeps)
+        return self._run(
+            [(min(1 + k * tuning.RELAXATION_STEP, tuning.MAX_RELAXATION), 0.0) for k in counts],
+            check,
+        )
+
+    def anneal(self, sweeps: int, ridge: float, check: Check) -> float:
+        """Sweep under a ridge that falls from `ridge`, with over-relaxation that falls from near 2.
+
+        At 2, a step reflects a core through its optimum and leaves the error as it is. So the fit
+        moves far at a nearly constant error, and settles in a deeper minimum the more slowly that
+        error is drained (over-relaxed Monte Carlo; Creutz, 1987). Returns as `probe` does.
+        """
+        done = np.linspace(0, 1, sweeps)
+        last = 2 - tuning.MAX_RELAXATION
+        first = min(tuning.ANNEAL_FRICTION / sweeps, last)
+        relax = 2 - first * (last / first) ** (done**2)
+        relax[[0, -1]] = 1
+        ridges = ridge * tuning.ANNEAL_COOLING**done
+        return self._run(zip(relax.tolist(), ridges.tolist(), strict=True), check)
+
+    def _run(self, schedule: Iterable[tuple[float, float]], check: Check) -> float:
+        """Sweep with each (over-relaxation, ridge), unless it is a tree, until that is enough."""
+        rse, als = 1.0, self._als
+        for relax, ridge in schedule:
+            check()
+            self.work, self._swept = self.work + self.sweep_work, self._swept + 1
+            try:
+                rse = als.sweep(relax, ridge) if self.structure.loops else als.sweep()
+            except np.linalg.LinAlgError:
+                return inf
+            if not rse > max(self._effort.enough**2, als.floor):
+                break
+        return max(rse, als.floor, 0.0) ** 0.5 if np.isfinite(rse) else inf
+
+    def fit(
+        self, start: Network | None, check: Check, effort: Effort | None = None
+    ) -> Approximation:
+        """Improve the cores of `start`, or else the current ones, with another `effort` if given.
+
+        `check` is called between steps.
 
         Raises:
             LinAlgError: The fit diverged.
         """
-        target, effort = self._target, self._effort
-        network = self._alternate(start, check)
+        if start is not None:
+            self.start(start)
+        target = self._target
+        effort = self._effort = effort or self._effort
+        network = self._alternate(check)
         error = target.error(network)
         self.work += self._als.work / 2 + _ERROR_COPIES * COPY * target.size
         data = target.dense_data if target.provable and not target.large else None
-        if data is not None and self._second_order_pays(start.structure, error):
+        if data is not None and self._second_order_pays(self.structure, error):
             most = tuning.LM_STEPS_PER_SWEEP * effort.sweeps
             network, steps = levenberg_marquardt(network, data, most, effort.enough, check)
             error = target.error(network)
-            self.work += (steps + _LM_SETUP_STEPS) * step_work(start.structure)
+            self.work += (steps + _LM_SETUP_STEPS) * step_work(self.structure)
         if not np.isfinite(error):
             raise np.linalg.LinAlgError("the fit diverged")
         return Approximation(network, error)
@@ -96,11 +151,10 @@ class Solver:
             or (error < tuning.LM_POLISH_ERROR and step < tuning.LM_POLISH_WORK)
         )
 
-    def _alternate(self, start: Network, check: Check) -> Network:
+    def _alternate(self, check: Check) -> Network:
         als, effort = self._als, self._effort
         # A tree on complete data has no local minima to speak of, so it needs no ridge.
-        anneals = start.structure.loops or self._target.incomplete
-        als.start(start)
+        anneals = self.structure.loops or self._target.incomplete
         enough, wanted = effort.enough**2, max(effort.wanted, effort.enough, _LEAST_ERROR) ** 2
         annealing, ridge = (effort.sweeps, effort.ridge) if anneals else (tuning.TREE_SWEEPS, 0.0)
         errors, relax, exact, final_ridge = [1.0], 1.0, False, 0.0

@@ -24,6 +24,10 @@ RELAXATION_STEP = 0.3
 """Its rise after each slow sweep. More leaves a plateau sooner, and overshoots more often."""
 MAX_RELAXATION = 1.8
 """Its limit. Nearer 2 crosses plateaus faster, and oscillates for longer at a minimum."""
+ANNEAL_FRICTION = 1.5
+"""An annealing's first over-relaxation is 2 less this over its sweeps. Less cools more slowly."""
+ANNEAL_COOLING = 5e-4
+"""The ridge's factor over an annealing. Lower leaves less bias, and cools faster."""
 
 # When ALS stops
 

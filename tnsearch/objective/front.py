@@ -1,55 +1,51 @@
 """The networks that no other beats on both size and error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import log
-from typing import Protocol, TypeVar
+from operator import attrgetter
+from typing import TypeVar
 
-from tnsearch.fitting.fitter import Fitted
+from tnsearch.network import Approximation
 from tnsearch.objective.goal import Goal
 
 MAX_POINTS = 32
+"""The points kept with a goal. More make `select` finer, and checkpoints and results larger."""
+MAX_POINTS_WHOLE_FRONT = 96
+"""The same with no goal, where the front is the answer: neighbours differ by about 7% in size."""
+
+A = TypeVar("A", bound=Approximation)
 
 
-class Scored(Protocol):
-    """A network's size and error."""
-
-    @property
-    def params(self) -> int: ...
-
-    @property
-    def error(self) -> float: ...
-
-
-S = TypeVar("S", bound=Scored)
-
-
-def non_dominated(networks: Iterable[S], floor: float = 0.0, keep: S | None = None) -> list[S]:
+def non_dominated(
+    networks: Iterable[A],
+    floor: float = 0.0,
+    keep: A | None = None,
+    size: Callable[[A], int] = attrgetter("params"),
+) -> list[A]:
     """The Pareto front, smallest first.
 
     Args:
         networks: The candidates.
         floor: Errors below this count as equal.
         keep: One of the candidates, which stays even if another dominates it.
+        size: The measure of size.
     """
-    front: list[S] = []
-    for network in sorted(networks, key=lambda network: (network.params, network.error)):
+    front: list[A] = []
+    for network in sorted(networks, key=lambda network: (size(network), network.error)):
         if not front or network is keep or max(network.error, floor) < front[-1].error:
             front.append(network)
     return front
 
 
-def points(front: Sequence[Fitted]) -> list[tuple[int, float]]:
-    return [(fitted.params, fitted.error) for fitted in front]
-
-
-def extended(front: Sequence[Fitted], new: Sequence[Fitted], goal: Goal) -> list[Fitted]:
-    """The front with `new` added, smallest first.
+def extended(front: Sequence[A], new: Sequence[A], goal: Goal) -> list[A]:
+    """`front` with `new` added, smallest first.
 
     Exact fits count as equally good. Where points crowd, some go, but never an end or the pick.
     """
-    kept = non_dominated([*front, *new], min(goal.exact, goal.tol or goal.exact))
-    while len(kept) > MAX_POINTS:
-        pick = goal.pick(points(kept))
+    kept = non_dominated([*front, *new], min(goal.exact, goal.tol or goal.exact), size=goal.size)
+    while len(kept) > (MAX_POINTS_WHOLE_FRONT if goal.whole_front else MAX_POINTS):
+        points = goal.points(kept)
+        pick = goal.pick(points)
         inner = [i for i in range(1, len(kept) - 1) if i != pick]
-        del kept[min(inner, key=lambda i: log(kept[i + 1].params / kept[i - 1].params))]
+        del kept[min(inner, key=lambda i: log(points[i + 1][0] / points[i - 1][0]))]
     return kept

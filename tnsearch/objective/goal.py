@@ -1,8 +1,16 @@
-"""What a search is asked for, and how that picks a point of the front."""
+"""What a search is asked for, how size is measured, and how those pick a point of the front."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
+
+from tnsearch.network import Approximation
+
+SIZE_EXPONENT = 0.005
+"""Held-out errors are weighted by size to this power, so that the smaller of two equals wins."""
+
+Points = Sequence[tuple[int, float]]
+"""Networks as (size, error)."""
 
 
 @dataclass(frozen=True)
@@ -12,6 +20,9 @@ class Goal:
     Attributes:
         entries: Entries of the unpadded input.
         exact: The error below which a fit counts as exact, given the input's precision.
+        tol: The smallest network within this error is wanted. 0 means `exact`.
+        max_params: The least error within this size is wanted.
+        penalty: The least size / entries + penalty * error² is wanted.
         validated: Errors are those of held-out entries, and the least is wanted in place of a knee.
     """
 
@@ -22,38 +33,52 @@ class Goal:
     penalty: float | None = None
     validated: bool = False
 
-    def met(self, params: int, error: float) -> bool:
+    @property
+    def whole_front(self) -> bool:
+        """Whether no point of the front is preferred, so that a search improves all of it."""
+        return (self.tol, self.max_params, self.penalty) == (None,) * 3 and not self.validated
+
+    def size(self, network: Approximation) -> int:
+        """The size by which fitness, the front and the pick judge a network: its parameters."""
+        return network.params
+
+    def points(self, networks: Iterable[Approximation]) -> Points:
+        """The size and error of each network."""
+        return [(self.size(network), network.error) for network in networks]
+
+    def met(self, size: int, error: float) -> bool:
+        """Whether a network of this size and error keeps to `tol` or `max_params`."""
         if self.tol is not None:
             return error <= (self.tol or self.exact)
-        return self.max_params is None or params <= self.max_params
+        return self.max_params is None or size <= self.max_params
 
-    def loss(self, params: int, error: float, worst: float) -> tuple[float, float]:
-        """Lower is better. The first number is 0 for networks that meet the goal.
+    def loss(self, size: int, error: float, worst: float) -> tuple[float, float]:
+        """A key that sorts the best network first. It starts with 0 if the goal is met.
 
         `worst` is the error of the smallest network on the front. The knee is the point farthest
         below the line from (no parameters, `worst`) to (`entries`, no error).
         """
         if self.tol is not None:
-            return (0, params) if self.met(params, error) else (error, params)
+            return (0, size) if self.met(size, error) else (error, size)
         if self.penalty is not None:
-            return 0, self.smooth_loss(params, error, worst)
-        if params > (self.max_params or inf):
-            return params, error
-        if error <= self.exact and (self.max_params or params < self.entries):
-            return 0, -1 / params
+            return 0, self.smooth_loss(size, error, worst)
+        if size > (self.max_params or inf):
+            return size, error
+        if error <= self.exact and (self.max_params or size < self.entries):
+            return 0, -1 / size
         if self.max_params is not None:
             return 0, error
-        return 0, self.smooth_loss(params, error, worst)
+        return 0, self.smooth_loss(size, error, worst)
 
-    def smooth_loss(self, params: int, error: float, worst: float) -> float:
-        """The objective of `penalty`, of held-out entries, or of the knee."""
+    def smooth_loss(self, size: int, error: float, worst: float) -> float:
+        """The objective of `penalty`, of held-out entries, or of the knee. Lower is better."""
         if self.validated:
-            return float(error * params**0.005)  # of two that predict alike, the smaller
+            return float(error * size**SIZE_EXPONENT)
         if self.penalty is not None:
-            return params / self.entries + self.penalty * error**2
-        return params / self.entries + error / max(worst, self.exact)
+            return size / self.entries + self.penalty * error**2
+        return size / self.entries + error / max(worst, self.exact)
 
-    def pick(self, points: Sequence[tuple[int, float]]) -> int:
-        """The index of the best of these (params, error) points."""
+    def pick(self, points: Points) -> int:
+        """The index of the best of these points."""
         worst = min(points)[1]
         return min(range(len(points)), key=lambda i: self.loss(*points[i], worst))

@@ -38,6 +38,7 @@ class Progress:
         params, error: Of the best network so far.
         workers: Worker processes; 0 while the fits run in this process.
         lost: Workers lost so far.
+        generation: The generation under way. The seeds are generation 0.
     """
 
     fits: int
@@ -47,6 +48,7 @@ class Progress:
     error: float
     workers: int
     lost: int
+    generation: int = 0
 
 
 Reporter = Callable[[Progress], object]
@@ -178,9 +180,11 @@ class _Run:
             needed = max(0.0, executor.last_seconds - self._grace)
             reserve = min(needed, self._limit * _MAX_REFIT_SHARE)
             self._deadline = self._start_time + self._limit - reserve
-        record.note(self._state.fits, pick.params, pick.error)
+        record.note(self._state, pick)
         if folder:
-            folder.log(ticket, outcome, record.seconds, executor.last_seconds)
+            folder.log(
+                ticket, outcome, record.seconds, executor.last_seconds, self._state.generation
+            )
             if folder.due():
                 self._save()
         return self._report(executor)
@@ -193,7 +197,14 @@ class _Run:
         fraction = min(1.0, spent or state.work / self._engine.budget)
         pick = self._engine.pick
         now = Progress(
-            state.fits, seconds, fraction, pick.params, pick.error, executor.workers, executor.lost
+            state.fits,
+            seconds,
+            fraction,
+            pick.params,
+            pick.error,
+            executor.workers,
+            executor.lost,
+            state.generation,
         )
         try:
             self._progress(now)

@@ -1,18 +1,20 @@
 """The names under which a checkpoint stores the engine's exact state."""
 
 from tnsearch.bounds.shortlist import Shortlist
-from tnsearch.evolution.jobs import GrowthJob, Job, PreconditionedJob
-from tnsearch.evolution.mutation import Mover, WalkJob
-from tnsearch.evolution.rounding import LadderJob, TreeJob, TrimJob
+from tnsearch.evolution.chromosome import Chromosome
+from tnsearch.evolution.individual import Individual
+from tnsearch.evolution.jobs import Job, PreconditionedJob
+from tnsearch.evolution.race import RaceJob
+from tnsearch.evolution.rounding import LadderJob, TreeJob
 from tnsearch.evolution.space import Space
-from tnsearch.evolution.state import Member, State, Ticket
+from tnsearch.evolution.state import State, Ticket
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.solve import Effort
 from tnsearch.network import Network, Structure, Tensorization
 from tnsearch.objective.goal import Goal
 from tnsearch.objective.objective import Objective
 
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 """Raise this when a stored name below changes, or when the same state would take another course.
 Runs saved by another version then go on from the durable part of their checkpoint."""
 
@@ -21,25 +23,24 @@ _JOB = "structure effort seed free parent pair"
 SCHEMA: dict[str, tuple[type, str]] = {
     "state": (
         State,
-        "draws asked fits work seeding improved pending filled seeds ready front population "
-        "elites shortlists tried record barren trimmed rate baseline",
+        "draws asked fits work seeding generation births improved pending filled seeds ready front "
+        "population failures credit placements shortlists tried exhausted roundings slope "
+        "anneal_gain polishing best_tree baseline",
     ),
-    "ticket": (Ticket, "job origin family line entry number"),
-    "member": (Member, "fitted family failures"),
+    "ticket": (Ticket, "job origin family parent objective chromosome entry number"),
+    "individual": (Individual, "chromosome fitted ratio family ancestor"),
+    "chromosome": (Chromosome, "ranks keys edges cores slots free"),
     "shortlist": (Shortlist, "limit floor partial taken full placements ranks params tries errors"),
     "job": (Job, _JOB),
     "preconditioned_job": (PreconditionedJob, f"{_JOB} widen_to"),
-    "growth_job": (GrowthJob, f"{_JOB} size max_rank max_work"),
-    "walk_job": (WalkJob, f"{_JOB} start mover min_work"),
-    "tree_job": (TreeJob, f"{_JOB} goal rungs"),
+    "race_job": (RaceJob, f"{_JOB} siblings objective bar max_work parent_error parent_sweeps"),
+    "tree_job": (TreeJob, f"{_JOB} goal rungs to_beat"),
     "ladder_job": (LadderJob, f"{_JOB} space"),
-    "trim_job": (TrimJob, f"{_JOB} start rate"),
-    "mover": (Mover, "space aim odds effort"),
     "space": (Space, "topology groupings max_rank order seeds"),
-    "objective": (Objective, "goal params error worst rate"),
+    "objective": (Objective, "goal size error worst slope anneal_gain polish_work"),
     "goal": (Goal, "entries exact tol max_params penalty validated"),
     "effort": (Effort, "sweeps ridge enough wanted limit loss shrink"),
-    "fitted": (Fitted, "network weights error shrink"),
+    "fitted": (Fitted, "network weights error shrink sweeps sweep_work"),
     "network": (Network, "structure cores"),
     "structure": (Structure, "shape modes edges ranks tensorization"),
     "tensorization": (Tensorization, "shape factors groups"),

@@ -10,7 +10,7 @@ from tnsearch.io.disk import atomic
 MAX_BYTES = 4_000_000
 """A log that grows beyond this loses its older half."""
 
-_HEADER = "job,seconds,took,work,origin,params,error\n"
+_HEADER = "job,seconds,took,work,origin,params,error,generation\n"
 
 
 class FitLog:
@@ -20,12 +20,14 @@ class FitLog:
         self._path = path
         self._waiting: list[str] = []
 
-    def add(self, ticket: Ticket, outcome: Outcome, seconds: float, took: float) -> None:
+    def add(
+        self, ticket: Ticket, outcome: Outcome, seconds: float, took: float, generation: int
+    ) -> None:
         """Note the most accurate network of a job that `took` so long and ended at `seconds`."""
         best = min(outcome.found, key=lambda fitted: fitted.error, default=None)
         found = f"{best.params},{best.error:.9g}" if best else f"{ticket.job.structure.params},"
         times = f"{seconds:.3f},{took:.5f},{outcome.work:.5f}"
-        self._waiting.append(f"{ticket.number},{times},{ticket.origin},{found}\n")
+        self._waiting.append(f"{ticket.number},{times},{ticket.origin},{found},{generation}\n")
 
     def flush(self) -> None:
         """Append the waiting lines to the file."""
@@ -45,7 +47,9 @@ class FitLog:
     def _lines(self) -> list[str]:
         """The complete lines after the header."""
         lines = self._path.read_text("ascii", "ignore").splitlines(keepends=True)
-        return [line for line in lines if line.endswith("\n") and line.split(",")[0].isdigit()]
+        whole = [line for line in lines if line.endswith("\n") and line.split(",")[0].isdigit()]
+        # Format 1 has no generations, so its lines lack the last column.
+        return [line[:-1] + "," * (_HEADER.count(",") - line.count(",")) + "\n" for line in whole]
 
     def _replace(self, lines: Sequence[str]) -> None:
         with atomic(self._path) as scratch:

@@ -117,9 +117,11 @@ class RunFolder:
             write_header(self.path / _RUN, self._header(), options)
             self._log.rewind(record.snapshot.jobs)
 
-    def log(self, ticket: Ticket, outcome: Outcome, seconds: float, took: float) -> None:
+    def log(
+        self, ticket: Ticket, outcome: Outcome, seconds: float, took: float, generation: int
+    ) -> None:
         """Add a job to `fits.csv` at the next checkpoint. See `FitLog.add`."""
-        self._log.add(ticket, outcome, seconds, took)
+        self._log.add(ticket, outcome, seconds, took, generation)
 
     def due(self) -> bool:
         """Whether it is time for the next checkpoint."""

@@ -1,12 +1,15 @@
 """What a checkpoint holds."""
 
 from dataclasses import dataclass, field
+from statistics import median
 
 from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.state import State
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.result.generation import Generation
 
 _MAX_HISTORY = 1000  # enough for a plot, and keeps checkpoints small
+_MAX_GENERATIONS = 10_000  # hours of search
 
 
 @dataclass
@@ -18,7 +21,7 @@ class Record:
             None before there is an engine.
         seconds: Wall-clock time of the search, summed over resumptions.
         history: (fits, seconds, params, error) at each change of the pick.
-        generations: The generations that have ended.
+        generations: Each generation at its end, or at the latest outcome.
     """
 
     state: State | Snapshot | None = None
@@ -33,9 +36,19 @@ class Record:
             return self.state.snapshot()
         return self.state or Snapshot([], [], 0, 0, 0.0, [])
 
-    def note(self, fits: int, params: int, error: float) -> None:
-        """Add the pick to the history if it is new. A long history loses every other entry."""
-        if not self.history or self.history[-1][2:] != (params, error):
-            if len(self.history) >= _MAX_HISTORY:
-                del self.history[1::2]
-            self.history.append((fits, self.seconds, params, error))
+    def note(self, state: State, pick: Fitted) -> None:
+        """Bring the history and the last generation up to date with an outcome.
+
+        A list that has grown too long loses every other entry.
+        """
+        history, generations, best = self.history, self.generations, (pick.params, pick.error)
+        if not history or history[-1][2:] != best:
+            history.append((state.fits, self.seconds, *best))
+        if generations and generations[-1].generation == state.generation:
+            generations.pop()
+        networks = [individual.fitted for individual in state.population] or [pick]
+        medians = float(median(n.params for n in networks)), median(n.error for n in networks)
+        generations.append(Generation(state.generation, state.fits, self.seconds, *best, *medians))
+        for entries, most in ((history, _MAX_HISTORY), (generations, _MAX_GENERATIONS)):
+            if len(entries) > most:
+                del entries[1:-1:2]

@@ -1,0 +1,150 @@
+"""The paper's own genetic algorithm, which runs with seriation, screening and inheritance off.
+
+It follows *Graph-Constrained Structure Search for Tensor Network Representation*, with the
+authors' population, survivors, rate of mutation and penalty. Generations are synchronous, the
+first one is random, and every child is fitted from random cores.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import log
+
+import numpy as np
+
+from tnsearch.evolution import selection
+from tnsearch.evolution.chromosome import Chromosome
+from tnsearch.evolution.context import Context, seed_from
+from tnsearch.evolution.deap_tools import uniform_crossover
+from tnsearch.evolution.individual import Individual
+from tnsearch.evolution.jobs import Job
+from tnsearch.evolution.placements import keys_of
+from tnsearch.evolution.state import Settings, Ticket
+from tnsearch.fitting import tuning as fitting
+from tnsearch.fitting.fitter import Fitted
+from tnsearch.network import Array, Groups, Structure
+from tnsearch.network.topology import Topology, build_topology
+
+POPULATION = 50
+SURVIVOR_SHARE = 0.8
+ELITES = 2
+MUTATION_RATE = 0.05
+PENALTY = 200
+"""The weight of the RSE beside parameters / entries, where an exact fit is sought."""
+RANK_WEIGHTS = 200, 0.01, 5
+"""(a, b, c): of 50 parents, the one in place k is drawn with the weight log(a / (b + c k))."""
+MAX_RANK = 7
+"""The authors' highest rank. It is raised where the first answer shows that it is too low."""
+SIZE_SHARE = 0.6
+"""The highest rank is then that of a uniform network with this share of the first answer's size."""
+MEAN_DEGREE = 2.5
+"""The bonds above rank 1 of a random core, on a dense graph. More make fits too costly."""
+SWEEPS = 30
+"""The sweeps over which a fit is annealed. More miss fewer exact fits, and cost more."""
+TRIES = 2
+"""The fits of a structure that is bred again, before its best one is reused."""
+PATIENCE = 20
+"""The generations without a fitter individual after which a default search ends."""
+BUDGET = 3
+"""A factor on the default budget, since this search needs far more fits."""
+
+_FIRST = "seed:random"
+
+
+def applies(settings: Settings) -> bool:
+    """Whether all three mechanisms are off."""
+    return not (settings.seriation or settings.screening or settings.inheritance)
+
+
+def loss(context: Context, individual: Individual) -> float:
+    """The paper's penalized loss for an exact fit; otherwise the cost under the search's goal."""
+    if not context.objective.exact_recovery or context.goal.penalty:
+        return selection.cost(individual, context.objective)
+    ratio, rse = individual.fitness.values
+    return float(1 / ratio + PENALTY * rse)
+
+
+def next_generation(context: Context) -> list[Ticket]:
+    """The jobs of the next generation. The population is left with those that need no new fit."""
+    state, rng = context.state, context.rng()
+    graph, groups = _graph(context)
+    size = max(POPULATION, context.settings.population)
+    parents = sorted(state.population, key=lambda individual: loss(context, individual))
+    genes = _random_genes(context, graph, groups, size, rng)
+    origins = [_FIRST] * size
+    if parents:
+        crossed = _crossed(parents[: int(SURVIVOR_SHARE * size)], size, rng)
+        mutated = rng.random(genes.shape) < MUTATION_RATE
+        genes = np.where(mutated, genes, crossed)[ELITES:]
+        origins = [
+            "mutation:reset" if row.any() else "crossover:uniform" for row in mutated[ELITES:]
+        ]
+    known = {_structure(context, groups, i.chromosome).key: i for i in reversed(parents)}
+    state.population, state.births, tickets = parents[:ELITES], 0, []
+    objective, template = context.objective, Chromosome.on_graph(graph, (), ())
+    effort = context.effort(objective, SWEEPS, fitting.INITIAL_RIDGE, objective.tol)
+    for row, origin in zip(genes.tolist(), origins, strict=True):
+        child = template.with_genes(row)
+        structure = _structure(context, groups, child)
+        twin = known.get(structure.key)
+        if twin and (
+            state.tried.get(structure.key, 0) >= TRIES or twin.fitted.error <= context.tol
+        ):
+            state.population.append(replace(twin, chromosome=child))
+        else:
+            job = Job(structure, effort, seed_from(rng), context.space.free)
+            tickets.append(Ticket(job, origin, parent=twin, chromosome=child))
+    return tickets
+
+
+def admit(context: Context, ticket: Ticket, found: Sequence[Fitted]) -> None:
+    """Add the job's network to the generation, or its earlier twin if that fitted better."""
+    state, goal = context.state, context.goal
+    if ticket.chromosome is None:
+        return
+    if not state.births and ticket.origin != _FIRST:
+        state.generation += 1
+    state.births += 1
+    if fits := [*found, *([ticket.parent.fitted] if ticket.parent else [])]:
+        best = min(fits, key=lambda fitted: fitted.error)
+        state.population.append(
+            Individual(ticket.chromosome, best, goal.entries / goal.size(best), 0)
+        )
+
+
+def _graph(context: Context) -> tuple[Topology, Groups]:
+    """The graph whose ranks evolve, and the groups of modes that fill its slots."""
+    space = context.space
+    if space.topology == "auto":
+        return build_topology("complete", len(space.groupings[0])), space.groupings[0]
+    return space.families[0]
+
+
+def _structure(context: Context, groups: Groups, chromosome: Chromosome) -> Structure:
+    modes = tuple(tuple(m for g in held for m in groups[g]) for held in chromosome.modes)
+    return Structure(context.target.shape, modes, chromosome.edges, chromosome.ranks).usable()
+
+
+def _random_genes(
+    context: Context, graph: Topology, groups: Groups, count: int, rng: np.random.Generator
+) -> Array:
+    """`count` rows of random ranks and keys."""
+    bonds, space = len(graph.edges), context.space
+    degree = 2 * max(bonds, 1) / len(graph.slots)
+    modes = sum(np.prod([context.target.shape[mode] for mode in group]) for group in groups)
+    needed = (SIZE_SHARE * context.pick.params / modes) ** (1 / min(degree, MEAN_DEGREE))
+    most = min(space.max_rank, max(MAX_RANK, round(needed)))
+    bonded = rng.random((count, bonds)) < min(MEAN_DEGREE / degree, 1 - 1 / most)
+    ranks = np.where(bonded, rng.integers(min(2, most), most + 1, (count, bonds)), 1)
+    keys = rng.random((count, graph.order))
+    if space.order is not None:
+        keys[:] = keys_of(space.order)
+    return np.hstack([ranks, keys])
+
+
+def _crossed(parents: list[Individual], count: int, rng: np.random.Generator) -> Array:
+    """`count` children by uniform crossover of `parents`, which are sorted, best first."""
+    a, b, c = RANK_WEIGHTS
+    weights = np.array([log(a / (b + c * k * POPULATION / count)) for k in range(len(parents))])
+    couples = rng.choice(len(parents), (-(-count // 2), 2), p=weights / weights.sum()).tolist()
+    pairs = [(parents[i].chromosome.genes, parents[j].chromosome.genes) for i, j in couples]
+    return np.array(uniform_crossover(pairs, 0.5, rng)[:count])

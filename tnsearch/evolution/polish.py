@@ -1,0 +1,80 @@
+"""Long annealing of the most promising individuals.
+
+Children are annealed briefly, and compared by the error that a long annealing should give them.
+The long one is spent here, on the individual that is likeliest to improve the pick.
+"""
+
+from dataclasses import replace
+from math import inf, log
+from statistics import NormalDist
+
+from tnsearch.evolution import tuning
+from tnsearch.evolution.context import Context, seed_from
+from tnsearch.evolution.individual import Individual
+from tnsearch.evolution.jobs import Outcome
+from tnsearch.evolution.race import RaceJob
+from tnsearch.evolution.state import Ticket
+from tnsearch.objective.objective import Objective, anneal_excess
+
+ORIGIN = "mutation:anneal"
+
+
+def polished(context: Context) -> Ticket | None:
+    """A child with its parent's genes and a longer annealing, if one is due and may pay."""
+    state = context.state
+    if state.polishing > tuning.POLISH_SHARE * state.work or context.policy.brood == 1:
+        return None
+    rng = context.rng()
+    objective = context.draw_objective(rng)
+    busy = [ticket.parent for ticket in state.pending if ticket.origin == ORIGIN]
+    gains = {
+        individual: _expected_gain(context, objective, individual)
+        for individual in state.population
+        if (fitted := individual.fitted).sweeps
+        and objective.polish_sweeps(fitted.sweep_work) >= tuning.POLISH_STEP * fitted.sweeps
+        and individual not in busy
+    }
+    parent = max(gains, key=gains.__getitem__, default=None)
+    if parent is None or gains[parent] < tuning.MIN_POLISH_GAIN:
+        return None
+    fitted = parent.fitted
+    sweeps = objective.polish_sweeps(fitted.sweep_work)
+    state.polishing += sweeps * fitted.sweep_work
+    job = RaceJob(
+        fitted.structure,
+        context.effort(objective, sweeps, context.policy.ridge_for(fitted.error), objective.tol),
+        seed_from(rng),
+        context.space.free,
+        fitted.network,
+        siblings=(),
+        objective=objective,
+        bar=inf,
+        max_work=objective.polish_work,
+    )
+    return Ticket(job, ORIGIN, parent.family, parent, objective if context.spreads else None)
+
+
+def _expected_gain(context: Context, objective: Objective, individual: Individual) -> float:
+    """The expected improvement on the best network so far, as a share of the size."""
+    fitted, goal = individual.fitted, objective.goal
+    size, error = goal.size(fitted), objective.expected_error(fitted)
+    if goal.tol and not context.spreads:
+        chance = NormalDist(log(max(error, goal.exact)), tuning.POLISH_NOISE).cdf(log(goal.tol))
+        return chance * log(min(context.to_beat, goal.entries) / size)
+    best = min(objective.cost(*point) for point in goal.points(context.state.front))
+    return best - objective.cost(size, error) if size <= (goal.max_params or inf) else 0.0
+
+
+def record(context: Context, ticket: Ticket, outcome: Outcome) -> None:
+    """Learn what longer annealing gains, from a job that shows it."""
+    state, parent, reading = context.state, ticket.parent, outcome.anneal_gain
+    if ticket.origin == ORIGIN and parent is not None:
+        old, sweeps = parent.fitted, ticket.job.effort.sweeps
+        for new in outcome.found:
+            if new.error > 0 and (excess := anneal_excess(old.structure, old.sweeps, sweeps)) > 0:
+                reading = log(old.error / new.error) / excess
+        spent = replace(parent, fitted=replace(old, sweeps=sweeps))  # in case it stays the better
+        state.population = [spent if i is parent else i for i in state.population]
+    if reading is not None:
+        reading = tuning.ANNEAL_OPTIMISM * min(max(reading, 0.0), tuning.MAX_ANNEAL_GAIN)
+        state.anneal_gain += (1 - tuning.ANNEAL_GAIN_MEMORY) * (reading - state.anneal_gain)

@@ -1,0 +1,54 @@
+"""When a search ends."""
+
+from math import inf
+
+from tnsearch.evolution import enumeration, plain, tuning
+from tnsearch.evolution.context import Context
+from tnsearch.evolution.incompressible import incompressible
+
+
+def optimal(context: Context) -> bool:
+    """Whether the pick is as small as the proved lower bound."""
+    bound = enumeration.lower_bound(context) if context.state.front else None
+    return bound is not None and context.to_beat <= bound
+
+
+def budget(context: Context, is_plain: bool) -> float:
+    """The work after which a default search ends."""
+    if is_plain:
+        return context.budget * plain.BUDGET
+    return context.budget * (context.policy.budget if context.state.front else 1)
+
+
+def note_progress(context: Context) -> None:
+    """Remember the moment, if the search has gained clearly since it last did."""
+    state = context.state
+    cost = context.objective.cost(context.objective.size, context.objective.error)
+    if abs(cost - state.improved[3]) > tuning.CLEAR_GAIN:
+        state.improved = state.fits, state.work, state.generation, cost
+
+
+def stop_reason(context: Context, max_fits: int | None, timed: bool, is_plain: bool) -> str | None:
+    """Why to stop, though candidates may be left. See `Engine.stop_reason`."""
+    state, default = context.state, max_fits is None and not timed
+    if not state.front:
+        return None
+    if optimal(context):
+        return "optimal"
+    if state.fits >= (max_fits or inf):
+        return "max_fits"
+    if default and state.work >= budget(context, is_plain):
+        return "budget"
+    if default and incompressible(context):
+        return "incompressible"
+    fits, work, generation, _ = state.improved
+    patience = 1 if default else tuning.OWN_BUDGET_PATIENCE
+    if is_plain:
+        return "converged" if state.generation - generation > patience * plain.PATIENCE else None
+    # An exact fit comes all at once, after any number of misses, and a front gains at all points.
+    waits = context.spreads or (context.objective.exact_recovery and not context.space.regroups)
+    idle = state.fits - fits > patience * max(tuning.IDLE_FITS, fits)
+    if not (default and context.spreads):
+        least = tuning.IDLE_SHARE * context.budget * context.policy.seeding
+        idle |= state.work - work > patience * max(least, tuning.IDLE_RATIO * work)
+    return "converged" if idle and not (default and waits and not context.spreads) else None
