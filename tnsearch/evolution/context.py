@@ -11,6 +11,7 @@ from tnsearch.bounds.spectra import Spectra
 from tnsearch.evolution import policy, selection, tuning
 from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.policy import Policy
+from tnsearch.evolution.recovery import tuning as recovery
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Settings, State
 from tnsearch.fitting import tuning as fitting
@@ -59,8 +60,8 @@ class Context:
     @cached_property
     def tries(self) -> int:
         """Fits to spend on a structure that may be exact. Small tensors have more local minima."""
-        fewest, most = tuning.TRIES
-        return min(most, max(fewest, tuning.TRIED_ENTRIES // self.target.size))
+        fewest, most = recovery.TRIES
+        return min(most, max(fewest, recovery.TRIED_ENTRIES // self.target.size))
 
     def screen(self, family: int) -> Screen:
         """The cut bounds of one of the space's families."""

@@ -10,20 +10,12 @@ from math import inf
 
 import numpy as np
 
-from tnsearch.evolution import (
-    enumeration,
-    offspring,
-    plain,
-    polish,
-    screened,
-    seeds,
-    stopping,
-    tuning,
-)
+from tnsearch.evolution import offspring, plain, polish, seeds, stopping, tuning
 from tnsearch.evolution.context import Context, seed_from
 from tnsearch.evolution.jobs import Job, Outcome
 from tnsearch.evolution.population import admit
 from tnsearch.evolution.race import RaceJob
+from tnsearch.evolution.recovery import enumeration, screened
 from tnsearch.evolution.rounding import LadderJob, TreeJob
 from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.space import Space

@@ -15,8 +15,9 @@ from tnsearch.evolution.jobs import Job, Outcome
 from tnsearch.evolution.mutation import MUTATIONS, mutations_of
 from tnsearch.evolution.population import admit
 from tnsearch.evolution.race import Candidate, RaceJob
+from tnsearch.evolution.recovery import tuning as recovery
+from tnsearch.evolution.recovery.screened import repaired
 from tnsearch.evolution.restarts import from_scratch
-from tnsearch.evolution.screened import repaired
 from tnsearch.evolution.state import Ticket
 from tnsearch.fitting.fitter import Fitted
 from tnsearch.network import Structure
@@ -127,7 +128,7 @@ def _varied(
 def _size(parent: Fitted, objective: Objective, rng: np.random.Generator) -> float:
     """The parameters of a child: those with which its parent would meet the goal, with noise."""
     if objective.exact_recovery and parent.error > objective.tol:
-        return parent.params * rng.uniform(*tuning.RECOVERY_SIZES)
+        return parent.params * rng.uniform(*recovery.RECOVERY_SIZES)
     if objective.constrained:
         noise = tuning.CONSTRAINED_SIZE_NOISE * rng.random()
     else:

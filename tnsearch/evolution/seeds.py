@@ -9,11 +9,13 @@ import numpy as np
 
 from tnsearch.bounds.screen import Screen
 from tnsearch.bounds.spectra import bitmask
-from tnsearch.evolution import enumeration, tuning
+from tnsearch.evolution import tuning
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.genes import scaled
 from tnsearch.evolution.jobs import Job
 from tnsearch.evolution.placements import best_placements
+from tnsearch.evolution.recovery import enumeration
+from tnsearch.evolution.recovery import tuning as recovery
 from tnsearch.evolution.restarts import from_scratch, race_from_scratch
 from tnsearch.evolution.rounding import TreeJob
 from tnsearch.evolution.state import Ticket
@@ -108,7 +110,7 @@ def _screened(context: Context, family: int) -> list[Job]:
     best = np.array(best_placements(context, family)[: tuning.SEEDED_PLACEMENTS])
     placements = best.repeat(tuning.REPAIR_STARTS, axis=0)
     shape = len(placements), len(screen.topology.edges)
-    starts = rng.integers(1, tuning.NEWCOMER_RANK + 1, shape).clip(max=screen.max_rank)
+    starts = rng.integers(1, recovery.NEWCOMER_RANK + 1, shape).clip(max=screen.max_rank)
     starts[:: tuning.REPAIR_STARTS] = 1
     jobs = []
     for tol in dict.fromkeys([objective.fixed_tol or context.goal.exact, objective.tol]):

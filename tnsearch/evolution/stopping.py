@@ -2,9 +2,10 @@
 
 from math import inf
 
-from tnsearch.evolution import enumeration, plain, tuning
+from tnsearch.evolution import plain, tuning
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.incompressible import incompressible
+from tnsearch.evolution.recovery import enumeration
 
 
 def optimal(context: Context) -> bool:

@@ -3,8 +3,9 @@
 from tnsearch.bounds.shortlist import Shortlist
 from tnsearch.evolution.chromosome import Chromosome
 from tnsearch.evolution.individual import Individual
-from tnsearch.evolution.jobs import Job, PreconditionedJob
+from tnsearch.evolution.jobs import Job
 from tnsearch.evolution.race import RaceJob
+from tnsearch.evolution.recovery.attempts import PreconditionedJob
 from tnsearch.evolution.rounding import LadderJob, TreeJob
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import State, Ticket

@@ -5,13 +5,13 @@ from math import inf
 import numpy as np
 
 from tnsearch.bounds.screen import Screen, screen_of
-from tnsearch.evolution import tuning
 from tnsearch.evolution.chromosome import Chromosome
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.deap_tools import tournaments, uniform_crossover
-from tnsearch.evolution.enumeration import too_many_to_list
 from tnsearch.evolution.genes import scaled
 from tnsearch.evolution.placements import best_placements, chromosome_in, keys_of
+from tnsearch.evolution.recovery import tuning
+from tnsearch.evolution.recovery.enumeration import too_many_to_list
 from tnsearch.evolution.restarts import from_scratch
 from tnsearch.evolution.state import Ticket
 from tnsearch.network import Structure
@@ -104,7 +104,7 @@ def _children(
     genes = [parents[i][1].genes for i in winners]
     crossed = 2 * int(tuning.SCREENED_CROSSOVER_SHARE * len(genes) / 2)
     pairs = list(zip(genes[:crossed:2], genes[1:crossed:2], strict=True))
-    rows = np.array([*uniform_crossover(pairs, tuning.UNIFORM_RATE, rng), *genes[crossed:]])
+    rows = np.array([*uniform_crossover(pairs, tuning.GENE_RATE, rng), *genes[crossed:]])
     bonds = len(first.edges)
     for row in rows:
         ranks, keys = row[:bonds], row[bonds:]
@@ -113,7 +113,7 @@ def _children(
             keys[[i, j]] = keys[[j, i]] if rng.integers(2) else (rng.random(), keys[j])
         else:
             drawn = rng.integers(np.maximum(ranks // 2, 1), 2 * ranks + 1)
-            chosen = rng.random(bonds) < max(tuning.UNIFORM_RATE, 1 / max(bonds, 1))
+            chosen = rng.random(bonds) < max(tuning.GENE_RATE, 1 / max(bonds, 1))
             ranks[chosen] = np.minimum(drawn, context.space.max_rank)[chosen]
     return [first.with_genes(row) for row in rows.tolist()]
 

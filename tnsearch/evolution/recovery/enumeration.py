@@ -6,10 +6,10 @@ import numpy as np
 
 from tnsearch.bounds import rank_matching
 from tnsearch.bounds.shortlist import Shortlist
-from tnsearch.evolution import tuning
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.jobs import Outcome
 from tnsearch.evolution.placements import best_placements
+from tnsearch.evolution.recovery import tuning
 from tnsearch.evolution.restarts import from_scratch
 from tnsearch.evolution.state import Ticket
 
