@@ -51,6 +51,7 @@ def progress(run: Path) -> Iterator[Callable[["tnsearch.Progress"], None]]:
     def report(now: "tnsearch.Progress") -> None:
         nonlocal logged
         text = f"{now.params:,} params, error {now.error:.4g}, fit {now.fits:,}"
+        text += f", generation {now.generation:,}"
         text += f", {now.workers} workers" * bool(now.workers)
         text += f", {now.lost} lost" * bool(now.lost)
         bar.update(task, description=text, total=1, completed=now.fraction)
