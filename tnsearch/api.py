@@ -24,6 +24,7 @@ from tnsearch.io.disk import PathLike, printable
 from tnsearch.io.schema import structure_from_json, structure_to_json
 from tnsearch.io.tensors import as_tensor
 from tnsearch.network import Network, Structure
+from tnsearch.objective.checks import check_tol
 from tnsearch.objective.goal import Goal
 from tnsearch.result.point import Point
 from tnsearch.result.result import Result
@@ -105,6 +106,7 @@ def search(
         True
     """
     began, checked = monotonic(), Options.of(topology=topology, **options)
+    check_tol(checked.tol)
     _check_callback(progress)
     inputs = Inputs(
         tensor_of(x, mask), checked, None if start is None else _network(start, "start")

@@ -3,6 +3,13 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+ABSOLUTE = ("atol", "abstol", "abs_tol", "tol_abs", "max_error", "max_abs_error")
+"""Names for an absolute tolerance. They look like `tol`, which is no substitute for them."""
+NO_ABSOLUTE = (
+    "a search has no absolute tolerance; it bounds the relative error norm(x - x̂) / norm(x), "
+    "and reports the largest absolute error as max_error"
+)
+
 
 class InputError(ValueError):
     """The data or the options cannot be used. The message is one line that names the cause."""

@@ -58,9 +58,7 @@ def test_netcdf_fill_values(tmp_path):
     with netcdf.Dataset(tmp_path / "x.nc", "w") as file:
         file.createDimension("t", 4)
         file.createVariable("u", "i2", ("t",), fill_value=-1)[...] = [5, -1, 7, 8]
-    with pytest.raises(InputError, match="--missing nan"):
-        read(tmp_path / "x.nc")
-    array, source = read(tmp_path / "x.nc", missing="nan")
+    array, source = read(tmp_path / "x.nc")
     assert (array.tolist(), source.value_range) == ([5, None, 7, 8], (5, 8))
 
 

@@ -15,10 +15,10 @@ from tnsearch.io.files import as_data
 from tnsearch.io.schema import source_from_json, source_to_json
 
 X = np.arange(24.0).reshape(2, 3, 4)
-EXTRAS = {".nc": "netCDF4", ".safetensors": "safetensors"}
+EXTRAS = {".nc": "netCDF4", ".safetensors": "safetensors", ".zarr": "zarr", ".nii.gz": "nibabel"}
 
 
-@pytest.fixture(params=[".npy", ".npz", ".mat", ".h5", ".nc", ".safetensors", ".tiff"])
+@pytest.fixture(params=[".npy", ".npz", ".mat", ".h5", ".nc", ".safetensors", ".tiff", ".nii.gz"])
 def path(request, tmp_path):
     pytest.importorskip(EXTRAS.get(request.param, "numpy"))
     return tmp_path / f"données 1{request.param.upper()}"
@@ -33,6 +33,13 @@ def test_integers_are_written_back_rounded_and_clipped(path):
     write(path, array - 1.4, source)
     assert np.array_equal(read(path).array, (X - 1).clip(0))
     assert read(path).source.dtype == "uint8"
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_holes_are_written_as_holes(path, dtype):
+    write(path, X.astype(dtype))
+    write(path, *read(path, mask=X != 5))
+    assert read(path, missing="nan").array.tolist() == np.ma.masked_equal(X, 5).tolist()
 
 
 def test_damaged_files_get_one_line(path):
@@ -81,6 +88,68 @@ def test_pickles_are_not_loaded(tmp_path):
         read(tmp_path / "x.npy")
 
 
+def test_what_cannot_be_read_is_not_passed_over(tmp_path):
+    np.savez(tmp_path / "x.npz", data={"x": np.ones((9, 9))}, size=[9, 9])
+    with pytest.raises(InputError, match=r"'size' \(2,\), 'data' \(cannot be read\)"):
+        read(tmp_path / "x.npz")
+    np.savez(tmp_path / "x.npz", data=np.ones((99, 9)), options={"steps": 3})
+    assert read(tmp_path / "x.npz").source.key == "data"
+    scipy.io.savemat(
+        tmp_path / "x.mat", {"S": scipy.sparse.eye_array(9, format="csc"), "n": [9, 9]}
+    )
+    with pytest.raises(InputError, match=r"'S' \(cannot be read"):
+        read(tmp_path / "x.mat")
+
+
+def test_matlab_structs_and_cells(tmp_path):
+    path, cells = tmp_path / "x.mat", np.empty(2, object)
+    cells[:] = ["name", X * 1j]
+    scipy.io.savemat(path, {"data": {"u": X, "note": "abc"}, "c": cells, "sz": X.shape})
+    with pytest.raises(InputError, match=r"'data.u' \(2, 3, 4\), 'c\{2\}' \(2, 3, 4\), 'sz'"):
+        read(path)
+    assert np.array_equal(read(path, "c{2}").array, X * 1j)
+    assert read(path, "data").source.key == read(path, "data/u").source.key == "data.u"
+    write(path, *read(path, "data.u"))
+    assert np.array_equal(scipy.io.loadmat(path, simplify_cells=True)["data"]["u"], X)
+
+
+def test_matlab_73_structs_and_cells(tmp_path):
+    path = tmp_path / "x.mat"
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, data in [("s/u", X.T), ("#refs#/a", -X.T)]:
+            file.create_dataset(name, data=data).attrs["MATLAB_class"] = np.bytes_("double")
+        cell = file.create_dataset("c", data=[[file["#refs#/a"].ref]], dtype=h5py.ref_dtype)
+        cell.attrs["MATLAB_class"] = np.bytes_("cell")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    assert np.array_equal(read(path, "s.u").array, X)
+    assert np.array_equal(read(path, "c{1}").array, -X)
+
+
+def test_nifti_keeps_its_scaling_and_its_place(tmp_path):
+    nibabel = pytest.importorskip("nibabel")
+    affine = np.diag([2.0, -3, 4, 1])
+    image = nibabel.Nifti1Image(X.astype(np.int16), affine)
+    image.header.set_slope_inter(0.5, 10)
+    image.header["descrip"] = b"head"
+    image.to_filename(tmp_path / "x.nii.gz")
+    array, source = read(tmp_path / "x.nii.gz")
+    assert (source.suffix, source.itemsize) == (".nii.gz", 2)
+    write(tmp_path / "y.nii", array + 0.1, source)
+    again = nibabel.load(tmp_path / "y.nii")
+    np.testing.assert_allclose(again.get_fdata(), X / 2 + 10.1)
+    assert (again.affine.tolist(), again.header["descrip"]) == (affine.tolist(), b"head")
+
+
+def test_complex_weights(tmp_path):
+    library = pytest.importorskip("safetensors.numpy")
+    path, z = tmp_path / "w.safetensors", (X * 1j).astype(np.complex64)
+    library.save_file({"w": z}, path, {"format": "pt"})
+    write(path, *read(path))
+    assert np.array_equal(library.load_file(path)["w"], z)
+    assert read(path).source.details["metadata"] == {"format": "pt"}
+
+
 def test_matlab_5(tmp_path):
     path = tmp_path / "x.mat"
     scipy.io.savemat(path, {"X": X, "name": "abc", "S": scipy.sparse.eye_array(3, format="csc")})
@@ -123,8 +192,7 @@ def test_netcdf_is_unpacked_and_keeps_its_coordinates(tmp_path):
             variable._FillValue = np.int16(fill)
     array, source = read(path, "u")
     assert np.array_equal(array.ravel(), 100 + np.arange(600) / 2)
-    with pytest.raises(InputError, match=r"missing.*\(1, 1\)"):
-        read(path, "holes")
+    assert np.argwhere(read(path, "holes").array.mask).tolist() == [[1, 1]]
     write(tmp_path / "y.nc", array, source)
     with netcdf.Dataset(tmp_path / "y.nc") as file:
         assert (file["u"].dimensions, file["u"].units) == (("lat", "lon"), "m/s")

@@ -62,6 +62,8 @@ def test_an_open_question_needs_an_answer(table):
         ("0,1\n1,0\nTotal,1\n", "line 3, column 1: 'Total'"),
         ("#DIV/0!,1,1\n0,1,1\n1,0,0\n", "line 1, column 1: '#DIV/0!'"),
         ("0\n1,0\n0,1\n", "line 1 has 1 values"),
+        ('a,b\n"1,095.86",1\n"2,001.5",0\n', "'1,095.86' is not a plain number"),
+        ('a,b\n995.2,1\n"1,095.86",1\n"2,001.5",0\n', "line 3, column 1: '1,095.86'"),
         ("a,a\n0,1\n", "two columns have the name"),
     ],
 )

@@ -137,7 +137,7 @@ def test_the_page_is_self_contained(result, x):
 
 def test_a_page_for_an_exact_fit_without_history():
     zeros = np.zeros((2, 3, 4))
-    assert len(plots(report.page(tnsearch.fit(zeros, make_structure(zeros.shape, "tt", [1]))))) == 2
+    assert len(plots(report.page(tnsearch.fit(zeros, make_structure(zeros.shape, "tt", [1]))))) == 3
 
 
 def test_names_stay_text(x):
@@ -147,7 +147,7 @@ def test_names_stay_text(x):
     for html in (page, result._repr_html_()):
         assert "<script" not in html
         assert "&lt;script&gt;" in html
-    assert sum(HOSTILE in texts(svg) for svg in plots(page)) == 2
+    assert sum(HOSTILE in texts(svg) for svg in plots(page)) == 3
 
 
 def test_notebook_display(result):
@@ -163,3 +163,26 @@ def test_a_large_picture_is_thinned_out():
     expected = x[::3, ::3] * (255 / x.max())
     for axes in (original, found):
         np.testing.assert_allclose(axes.images[0].get_array(), expected, atol=0.51)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_slices_of_a_field(masked):
+    field = 280 + 10 * np.sin(np.indices((6, 2, 8, 10)).sum(0) / 3)
+    field = np.ma.masked_greater(field, 288) if masked else field
+    result = tnsearch.fit(field, make_structure(field.shape, "tt", [1]))
+    shown = [axes.images[0].get_array() for axes in report.plot_slices(result, field).axes[:9]]
+    residual = result.reconstruct() - field
+    for row, key in enumerate([np.s_[3, 1], np.s_[:, 1, 4], np.s_[:, 1, :, 5]]):
+        assert shown[3 * row].tolist() == np.ma.array(field[key]).tolist()
+        assert np.ma.allclose(shown[3 * row + 2], residual[key])
+    page = report.page(result, field)
+    assert 'id="slices"' in page
+    assert f"centered error <b>{result.centered_error:.4g}" in page
+
+
+def test_slices_of_a_vector_and_of_entries_that_are_never_held_densely():
+    entries = tnsearch.Entries((2000,) * 4, [[1000, 1000, 5, 10], [1, 2, 3, 4]], [2.0, 3.0])
+    result = tnsearch.fit(entries, make_structure(entries.shape, "tt", [1]))
+    assert report.plot_slices(result).axes[0].images[0].get_array().compressed().tolist() == [2]
+    vector = tnsearch.fit(np.arange(9.0), make_structure([9], "tt", [1]))
+    assert [len(axes.lines) for axes in report.plot_slices(vector, np.arange(9.0)).axes] == [2, 1]

@@ -13,6 +13,7 @@ import typer
 import tnsearch
 from tnsearch.cli import demo, results, samples, searches
 from tnsearch.cli.output import BAD_INPUT, say
+from tnsearch.errors import ABSOLUTE, NO_ABSOLUTE
 
 __all__ = ["main"]
 
@@ -54,7 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             return int(typer.main.get_command(app).main(arguments, "tnsearch", None, False) or 0)
     except typer.TyperException as error:
-        say(f"error: {error.format_message()}")
+        flag = getattr(error, "option_name", "")
+        absolute = flag.lstrip("-").replace("-", "_") in ABSOLUTE
+        cause = f"no such option {flag}: {NO_ABSOLUTE}" if absolute else error.format_message()
+        say(f"error: {cause}")
     except tnsearch.InputError as error:
         say(f"error: {error}")
     except MemoryError as error:

@@ -27,7 +27,8 @@ Input = Annotated[
     Path,
     typer.Argument(
         metavar="INPUT",
-        help="A .npy, .npz, .mat, HDF5, NetCDF, safetensors, CSV or image file; or a saved result.",
+        help="A .npy, .npz, .mat, HDF5, NetCDF, Zarr, NIfTI, safetensors, CSV or image file; or a "
+        "saved result.",
     ),
 ]
 Saved = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a result file.")]
@@ -41,18 +42,28 @@ Mask = Annotated[
 Missing = Annotated[
     str | None,
     option(
-        "nan: NaN, fill values and empty or NA cells are missing. Or a file that is 1 where "
-        "an entry is missing.",
+        "nan: NaN and empty or NA cells are missing. Or a file that is 1 where an entry is.",
         "nan|FILE",
         INPUT,
     ),
 ]
+Header = Annotated[
+    bool | None,
+    option("Whether a table's first row is a header.", " ", INPUT, "--header/--no-header"),
+]
+Labels = Annotated[int | None, option("How many of a table's columns are labels.", "N", INPUT)]
+Delimiter = Annotated[
+    str | None, option("Between a table's cells: , ; | tab or space.", "C", INPUT)
+]
 
 Tol = Annotated[
-    float | None, option("The smallest network within this relative error; 0 is exact.", "E", GOAL)
+    float | None,
+    option("The smallest network within this relative error: 0.05 is 5%, 0 is exact.", "E", GOAL),
 ]
 MaxParams = Annotated[int | None, option("The least error within this size.", "N", GOAL)]
-Ratio = Annotated[float | None, option("The least error at this compression ratio.", "R", GOAL)]
+Ratio = Annotated[
+    float | None, option("The least error at this ratio of entries to params.", "R", GOAL)
+]
 Penalty = Annotated[float | None, option("The least params / entries + P * rse.", "P", GOAL)]
 Index = Annotated[int | None, option("This point of the front, counted from 0.", "I", GOAL)]
 

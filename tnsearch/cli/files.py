@@ -1,9 +1,10 @@
 """The files that commands read, and where they may write."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import tnsearch
 from tnsearch.cli.arguments import numbers
@@ -12,23 +13,24 @@ from tnsearch.errors import InputError
 if TYPE_CHECKING:
     from tnsearch.data.tensor import Tensor
 
+_READING = ("key", "grey", "resize", "mask", "missing", "header", "labels", "delimiter")
 
-def read(
-    path: Path,
-    key: str | None,
-    grey: bool,
-    resize: str | None,
-    mask: Path | None,
-    missing: str | None,
-) -> "Tensor":
-    """The array in a file, its observed entries, or the network of a saved result."""
+
+def read(path: Path, flags: Mapping[str, Any]) -> "Tensor":
+    """The array in a file, its observed entries, or the network of a saved result.
+
+    `flags` has a command's arguments. Those that `tnsearch.read` takes are passed on.
+    """
     from tnsearch.api import tensor_of
 
-    if (key, grey, resize, missing) == (None, False, None, None):
-        return tensor_of(path, mask)
-    sides = numbers("resize", resize)
-    size = sides[0] if sides and len(sides) == 1 else sides
-    return tensor_of(tnsearch.read(path, key, grey, size, mask=mask, missing=missing), None)
+    given = {name: flags[name] for name in _READING if flags.get(name) is not None}
+    if not given.get("grey"):
+        given.pop("grey", None)
+    if given.keys() <= {"mask"}:
+        return tensor_of(path, given.get("mask"))
+    if sides := numbers("resize", given.get("resize")):
+        given["resize"] = sides[0] if len(sides) == 1 else sides
+    return tensor_of(tnsearch.read(path, **given), None)
 
 
 def run_input(run: Path) -> "Tensor":
@@ -51,11 +53,13 @@ def check_output(out: Path, force: bool, *kept: str | None, endings: tuple[str, 
         kept: Names of inputs, which are never replaced either.
         endings: The file endings that are allowed, if not all.
     """
+    from tnsearch.io.disk import is_store
+
     if endings and out.suffix.lower() not in endings:
         raise InputError(f"{out} must end in {' or '.join(endings)}")
     if not out.exists():
         return
-    if out.is_dir():
+    if out.is_dir() and not is_store(out):
         raise InputError(f"{out} is a folder: name a file")
     if out.name.casefold() in [name.casefold() for name in kept if name]:
         raise InputError(f"{out} has the name of an input, so it is never replaced: name another")

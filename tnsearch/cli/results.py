@@ -36,14 +36,17 @@ def reconstruct(
     context: typer.Context,
     run: a.Saved,
     out: Annotated[
-        Path | None, a.out("Its ending gives the kind (default: INPUT-reconstructed, like INPUT).")
+        Path | None, a.out("Its ending gives the kind (default: INPUT-reconstructed, lossless).")
     ] = None,
     force: a.Force = False,
     complete: Annotated[
         bool, a.option("Keep the observed values as they were given.", " ", None, "--complete")
     ] = False,
+    keep_holes: Annotated[
+        bool, a.option("Leave the missing entries missing.", " ", None, "--keep-holes")
+    ] = False,
     data: Annotated[
-        Path | None, a.option("For --complete without a run folder: the data.", "FILE", a.INPUT)
+        Path | None, a.option("Without a run folder: the data that was searched.", "FILE", a.INPUT)
     ] = None,
     mask: a.Mask = None,
     missing: a.Missing = None,
@@ -53,27 +56,23 @@ def reconstruct(
     penalty: a.Penalty = None,
     index: a.Index = None,
 ) -> int:
-    """Write the array that a result stands for, by default as the input's kind of file."""
+    """Write the array that a result stands for, and print the error of the file."""
+    from tnsearch.cli import reconstruction
     from tnsearch.data.source import Source
-    from tnsearch.io import write
 
     result, code = _chosen(run, context)
     source = result.source or Source()
-    out = out or Path(f"{Path(source.name or 'array').stem}-reconstructed{source.suffix}")
+    out = out or reconstruction.default_path(source)
     files.check_output(out, force, source.name, run.name, data.name if data else None)
-    if (data and not complete) or ((mask or missing) and not data):
-        raise InputError("--mask and --missing go with --data, and --data with --complete")
-    if not complete:
-        array = result.reconstruct()
-    elif data:
-        key = source.key if data.suffix.lower() == source.suffix else None
-        array = result.complete(files.read(data, key, False, None, mask, missing))
-    elif run.is_dir():
-        array = result.complete(files.run_input(run))
-    else:
+    if (mask or missing) and not data:
+        raise InputError("--mask and --missing go with --data")
+    if complete and keep_holes:
+        raise InputError("--complete fills the holes that --keep-holes keeps: give only one")
+    searched = reconstruction.searched(run, data, source, mask, missing)
+    if searched is None and (complete or (keep_holes and result.coverage)):
         raise InputError("a result file holds no data: name its run folder, or give --data")
-    write(out, array, source)
-    return _written(out, result, code)
+    errors = reconstruction.save(out, result, searched, complete, keep_holes)
+    return _written(out, result, code, errors)
 
 
 def export(
@@ -118,9 +117,8 @@ def report(
     result, code = _chosen(run, context)
     out = out or (run / "report.html" if run.is_dir() else run.with_suffix(".html"))
     files.check_output(out, force, endings=(".html", ".htm"))
-    pictured = run.is_dir() and result.source and result.source.image
     with atomic(out, durable=False) as scratch:
-        scratch.write_text(page(result, files.run_input(run) if pictured else None), "utf-8")
+        scratch.write_text(page(result, files.run_input(run) if run.is_dir() else None), "utf-8")
     return _written(out, result, code)
 
 
@@ -135,7 +133,8 @@ def _chosen(run: Path, context: typer.Context) -> tuple["Result", int]:
     return result, output.DONE if met else output.NOT_MET
 
 
-def _written(out: Path, result: "Result", code: int) -> int:
+def _written(out: Path, result: "Result", code: int, errors: str | None = None) -> int:
     missed = "; no point of the front meets the goal" * (code == output.NOT_MET)
-    output.say(f"Saved {out} ({result.params:,} params, error {result.error:.4g}{missed})")
+    errors = errors or f"error {result.error:.4g}"
+    output.say(f"Saved {out} ({result.params:,} params, {errors}{missed})")
     return code

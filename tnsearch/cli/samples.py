@@ -22,10 +22,6 @@ Samples = Annotated[
     Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or array file with a row per sample.")
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from born fit.")]
-Header = Annotated[
-    bool | None,
-    a.option("Whether the first row holds names.", " ", a.INPUT, "--header/--no-header"),
-]
 Seed = Annotated[int, typer.Option(help="Fixes the random choices.", metavar="N")]
 
 
@@ -43,7 +39,7 @@ def seriate(
     bins: Annotated[int, typer.Option(help="For each continuous column.", metavar="N")] = 4,
     resamples: Annotated[int, typer.Option(help="For the verdict.", metavar="N")] = 20,
     seed: Seed = 0,
-    header: Header = None,
+    header: a.Header = None,
     key: a.Key = None,
     out: Annotated[Path | None, a.out("Write the samples in the new order, as CSV or TSV.")] = None,
     force: a.Force = False,
@@ -89,7 +85,7 @@ def fit(
     max_sweeps: Annotated[int, typer.Option(help="Each goes there and back.", metavar="N")] = 20,
     bins: Annotated[int | None, a.option("For each continuous column.", "N")] = None,
     seed: Seed = 0,
-    header: Header = None,
+    header: a.Header = None,
     key: a.Key = None,
     force: a.Force = False,
     as_json: a.Json = False,
@@ -116,7 +112,7 @@ def score(
     each: Annotated[bool, a.option("Print every row's log-probability.", " ", None, "--each")] = (
         False
     ),
-    header: Header = None,
+    header: a.Header = None,
     key: a.Key = None,
     as_json: a.Json = False,
 ) -> int:

@@ -34,6 +34,9 @@ def search(
     resize: a.Resize = None,
     mask: a.Mask = None,
     missing: a.Missing = None,
+    header: a.Header = None,
+    labels: a.Labels = None,
+    delimiter: a.Delimiter = None,
     tol: a.Tol = None,
     max_params: a.MaxParams = None,
     ratio: a.Ratio = None,
@@ -100,7 +103,7 @@ def search(
     if flags.keys() & (no_goal := Options().goals):  # a goal flag replaces the file's goal
         options |= no_goal
     options |= flags
-    data, run = files.read(path, key, grey, resize, mask, missing), out or files.new_path(path)
+    data, run = files.read(path, context.params), out or files.new_path(path)
     task = partial(tnsearch.search, data, start=start, run_dir=run, **options)
     return _run_search(task, run, _rounder(dtype, lambda: data), as_json)
 
@@ -122,6 +125,7 @@ def resume(
 
 
 def fit(
+    context: typer.Context,
     path: a.Input,
     saved: Annotated[
         Path | None,
@@ -132,6 +136,9 @@ def fit(
     resize: a.Resize = None,
     mask: a.Mask = None,
     missing: a.Missing = None,
+    header: a.Header = None,
+    labels: a.Labels = None,
+    delimiter: a.Delimiter = None,
     topology: Annotated[
         str | None, a.option(f"Without RUN: {_TOPOLOGIES}, or edges.", "NAME", a.STRUCTURE)
     ] = None,
@@ -158,7 +165,7 @@ def fit(
         raise InputError("give the structure either as RUN, or with --topology and --ranks")
     out = out or files.new_path(path, ".npz")
     files.check_output(out, force, path.name, saved.name if saved else None, endings=(".npz",))
-    data = files.read(path, key, grey, resize, mask, missing)
+    data = files.read(path, context.params)
     rounded = _rounder(dtype, lambda: data)
     result = tnsearch.fit(data, saved or _structure(data, given), seed, **_given(device=device))
     result = rounded(result) if rounded else result

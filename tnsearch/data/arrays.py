@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tnsearch.data.limits import check_size
+from tnsearch.data.limits import MEMORY_SHARE, check_size, total_memory
 from tnsearch.errors import InputError
 from tnsearch.network import Array
 
@@ -18,13 +19,10 @@ def as_array(x: Any) -> tuple[Array, tuple[str, ...] | None]:
     `x` is never changed, and is not copied if it already has one of those types. Integers and
     booleans become float64; float16 and bfloat16 become float32.
     """
-    if np.ma.is_masked(x):
-        count, where = _first(np.ma.getmaskarray(x))
-        raise InputError(
-            f"the array has {count:,} masked (missing) entries, the first at {where}; "
-            "to complete it, give --missing nan, or missing='nan' to read"
-        )
     array = to_numpy(x)
+    if np.ma.is_masked(array):
+        count, where = _first(np.ma.getmaskarray(array))
+        raise InputError(f"the array has {count:,} masked (missing) entries, the first at {where}")
     dtype = check_header(array.shape, array.dtype)
     with np.errstate(over="ignore", invalid="ignore"):
         array = array.astype(dtype, copy=False)
@@ -84,21 +82,37 @@ def _is_torch(x: Any) -> bool:
 
 
 def to_numpy(x: Any) -> Array:
-    """Anything dense and array-like, with its values unchecked."""
+    """Anything dense and array-like, with its values unchecked. It is masked if any entry is."""
     if _is_sparse(x):
-        raise InputError(f"sparse input (shape {tuple(x.shape)}) is not supported: make it dense")
+        small = prod(x.shape) * np.dtype(float).itemsize <= total_memory() * MEMORY_SHARE
+        raise InputError(
+            f"sparse input (shape {tuple(x.shape)}) is not supported: give its stored values as "
+            "tnsearch.Entries(shape, coordinates, values), where absent then means missing, not 0"
+            + "; if absent means 0, make it dense"
+            * small
+        )
     if isinstance(getattr(x, "shape", None), tuple):
         check_size(x.shape, 4)  # lazy arrays are refused before they are computed
     if _is_torch(x):
         x = x.detach()
         x = (x.float() if x.is_floating_point() and x.element_size() < 4 else x).numpy(force=True)
     try:
-        array = np.asarray(x)
+        array = np.ma.stack(list(map(to_numpy, x))) if _holds_masks(x) else np.asanyarray(x)
     except ValueError:
         raise InputError("the input is ragged: its rows differ in length") from None
     if array.dtype == object and not array.shape and not isinstance(x, np.ndarray):
         raise TypeError(f"expected an array of numbers, not {type(x).__name__}")
-    return array
+    return array if np.ma.is_masked(array) else np.asarray(array)
+
+
+def _holds_masks(x: Any) -> bool:
+    """Whether nested lists hold a masked array, whose mask NumPy would drop."""
+    if not isinstance(x, list | tuple) or not x or np.isscalar(x[0]):
+        return False
+    return any(
+        np.ma.isMaskedArray(item) or hasattr(item, "set_auto_mask") or _holds_masks(item)
+        for item in x
+    )
 
 
 def _check_finite(array: Array) -> None:

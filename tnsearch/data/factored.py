@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tnsearch.data.reconstruction import dense, relative_error, widened
-from tnsearch.data.source import Source
+from tnsearch.data.profile import Profile
+from tnsearch.data.reconstruction import dense, errors, widened
+from tnsearch.data.source import Data, Source
 from tnsearch.network import Array, Network
 from tnsearch.network.overlap import inner
 from tnsearch.network.structure import tensorization_of
@@ -56,15 +57,25 @@ class Factored:
         """The network at norm 1, and the logarithm of its norm."""
         return unit(self.network)
 
-    def error_of(self, network: Network) -> float:
-        """norm(x - x̂) / norm(x), where x is this network's tensor."""
+    def errors_of(self, network: Network) -> tuple[float, float | None]:
+        """norm(x - x̂) / norm(x) and, if this network's tensor x is small, max |x - x̂|."""
         if self.array is not None:
-            return relative_error(network, self.array)
+            return errors(network, self.array)
         (ours, our_log), (theirs, their_log) = self.unit, unit(network)
         if our_log == -inf:
-            return exp(their_log)
+            return exp(their_log), None
         ratio = exp(min(their_log - our_log, _MAX_LOG_RATIO))
-        return sqrt(abs(1 - 2 * ratio * inner(ours, theirs).real + ratio**2))
+        return sqrt(abs(1 - 2 * ratio * inner(ours, theirs).real + ratio**2)), None
+
+    def profile(self) -> Profile:
+        """The make-up of the values. Of a large tensor, only the norm and the spread are known."""
+        if self.array is not None:
+            return Data(self.array, self.source).profile()
+        ours, log_norm = self.unit
+        flat = ours.structure.with_ranks([1] * len(ours.structure.edges))
+        constant, _ = unit(Network(flat, tuple(map(np.ones, flat.core_shapes))))
+        spread = sqrt(abs(1 - abs(inner(constant, ours)) ** 2))
+        return Profile(exp(log_norm), spread if spread > RESOLUTION else 1.0)
 
     def laid_over(self, model: Array) -> Array:
         """The input's own dense array, since no entry is missing."""

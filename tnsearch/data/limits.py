@@ -1,7 +1,10 @@
 """The largest inputs that are accepted, checked from a shape before anything is allocated."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from math import prod
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -12,7 +15,28 @@ MAX_ENTRIES = 1 << 33
 MAX_ORDER, MAX_NETWORK_ORDER = 48, 60
 """Of an array and of a network's tensor. NumPy allows 64 axes, and contraction adds bonds."""
 MEMORY_SHARE = 0.5
-"""The part of the machine's memory that one dense array may take."""
+"""The part of the memory that one dense array may take."""
+_GROUP_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroup versions 2 and 1
+
+
+@cache
+def total_memory(root: Path = Path("/")) -> int:
+    """The machine's memory in bytes, or less if a container or a batch job is limited to less.
+
+    Linux limits a process by its control group and by all that enclose it. In a container, the
+    container's own group is the outermost that can be seen.
+    """
+    limits, lines = [psutil.virtual_memory().total], []
+    with suppress(OSError):
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, path in (line.split(":", 2) for line in lines):
+        group = PurePosixPath(path.lstrip("/"))
+        for controller in _GROUP_LIMITS.keys() & controllers.split(","):
+            for folder in (group, *group.parents):
+                file = root / "sys/fs/cgroup" / controller / folder / _GROUP_LIMITS[controller]
+                with suppress(OSError, ValueError):  # a group without a limit says "max"
+                    limits.append(int(file.read_text()))
+    return int(min(limits))
 
 
 def check_size(shape: Sequence[int], itemsize: int, what: str = "the array") -> None:
@@ -23,11 +47,11 @@ def check_size(shape: Sequence[int], itemsize: int, what: str = "the array") -> 
         raise InputError(
             f"{what} has shape {sizes}: {entries:,} entries, and the limit is {MAX_ENTRIES:,}"
         )
-    allowed = int(psutil.virtual_memory().total * MEMORY_SHARE)
+    allowed = int(total_memory() * MEMORY_SHARE)
     if entries * itemsize > allowed:
         raise InputError(
             f"{what} has shape {sizes} and needs {in_bytes(entries * itemsize)}; the limit is "
-            f"{MEMORY_SHARE:.0%} of this machine's memory, {in_bytes(allowed)}"
+            f"{MEMORY_SHARE:.0%} of the memory that this process may use, {in_bytes(allowed)}"
         )
     _check_order(shape, MAX_ORDER, what)
 

@@ -26,7 +26,8 @@ def as_masked(
         raise unknown("kind of missing value", missing, ["nan", "a mask file"])
     array = to_numpy(x)
     check_header(array.shape, array.dtype)
-    observed = ~np.ma.getmaskarray(x) if np.ma.isMaskedArray(x) else np.ones(array.shape, bool)
+    observed = ~np.ma.getmaskarray(array)
+    array = np.asarray(array)
     if mask is not None:
         flags = _aligned(_flags(mask), array.shape, channels)
         observed &= flags
@@ -56,7 +57,7 @@ def picture_mask(picture: Array, channels: bool) -> Array:
 
 def _flags(mask: Any) -> Array:
     try:
-        flags = to_numpy(np.ma.filled(mask, 0) if np.ma.isMaskedArray(mask) else mask)
+        flags = np.ma.filled(to_numpy(mask), 0)
     except InputError as fault:
         raise InputError(f"the mask cannot be used: {fault}") from None
     kind = flags.dtype.kind

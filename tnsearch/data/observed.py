@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from tnsearch.data.arrays import as_array, fault_of, to_numpy
 from tnsearch.data.indexing import at_indices
 from tnsearch.data.limits import check_extent, check_size
-from tnsearch.data.reconstruction import distance, widened
+from tnsearch.data.profile import Profile, profile_of
+from tnsearch.data.reconstruction import distances, widened
 from tnsearch.data.source import Source, array_source
 from tnsearch.errors import InputError
 from tnsearch.network import Array, Network
@@ -66,7 +67,7 @@ class Entries:
     ) -> None:
         self.shape = _shape(shape)
         given = to_numpy(values)
-        if given.ndim != 1 or not given.size or np.ma.is_masked(values):
+        if given.ndim != 1 or not given.size or np.ma.is_masked(given):
             raise InputError(f"values must be a list of known numbers, not of shape {given.shape}")
         try:
             given, _ = as_array(given)
@@ -90,9 +91,21 @@ class Entries:
         """The type of the values."""
         return self.values.dtype
 
-    def error_of(self, network: Network) -> float:
-        """norm(x - x̂) / norm(x) over these entries."""
-        return distance(at_indices(widened(network, np.float64), self.coordinates), self.values)
+    def errors_of(self, network: Network) -> tuple[float, float]:
+        """norm(x - x̂) / norm(x) and max |x - x̂| over these entries."""
+        return distances(at_indices(widened(network, np.float64), self.coordinates), self.values)
+
+    def profile(self) -> Profile:
+        """The make-up of the values, without constant channels."""
+        constant = np.isin(self.coordinates[:, -1], [k for k, _ in self.source.constants])
+        return profile_of([self.values[~constant]])
+
+    def holes(self) -> Array:
+        """A dense array that is True where no entry is given."""
+        check_size(self.shape, 1)
+        holes = np.ones(self.shape, bool)
+        holes[tuple(self.coordinates.T)] = False
+        return holes
 
     def laid_over(self, model: Array) -> Array:
         """A copy of the dense array `model`, with these entries put in."""

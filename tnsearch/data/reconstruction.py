@@ -8,7 +8,7 @@ from tnsearch.backend.slabs import LARGE, length, moderate
 from tnsearch.data.limits import check_size
 from tnsearch.errors import InputError
 from tnsearch.network import Array, Network
-from tnsearch.network.residual import residual_norm
+from tnsearch.network.residual import residual_sizes
 from tnsearch.network.structure import tensorization_of
 
 
@@ -24,8 +24,8 @@ def dense(network: Network) -> Array:
     return tensorization_of(network.structure).invert(network.contract())
 
 
-def relative_error(network: Network, x: Array) -> float:
-    """norm(x - x̂) / norm(x), where x̂ is the caller's array of `network`."""
+def errors(network: Network, x: Array) -> tuple[float, float]:
+    """norm(x - x̂) / norm(x) and max |x - x̂|, where x̂ is the caller's array of `network`."""
     split = tensorization_of(network.structure)
     if x.shape != split.shape:
         raise InputError(f"the network stands for an array of shape {split.shape}, not {x.shape}")
@@ -33,12 +33,15 @@ def relative_error(network: Network, x: Array) -> float:
         wide = widened(network, np.float64)
         unit = Network(wide.structure, (wide.cores[0] / scale, *wide.cores[1:]))
         tensor = split.apply(x) if network.structure.tensorization else x
-        return residual_norm(unit, tensor, split.observed(), scale, x.dtype == single(x.dtype))
-    return distance(dense(widened(network, np.float64)), x)
+        rough = x.dtype == single(x.dtype)
+        error, peak = residual_sizes(unit, tensor, split.observed(), scale, rough, peak=True)
+        return error, peak * scale
+    return distances(dense(widened(network, np.float64)), x)
 
 
-def distance(estimate: Array, x: Array) -> float:
-    """norm(x - estimate) / norm(x), or the estimate's norm if x is zero."""
+def distances(estimate: Array, x: Array) -> tuple[float, float]:
+    """norm(x - estimate) / norm(x), or the estimate's norm if x is zero; and max |x - estimate|."""
     scale = np.float64(np.abs(x).max() or 1)  # squares of extreme values would overflow
-    residual = np.linalg.norm((estimate - x) / scale)
-    return float(residual / (np.linalg.norm(x / scale) or 1))
+    residual = estimate - x
+    error = np.linalg.norm(residual / scale) / (np.linalg.norm(x / scale) or 1)
+    return float(error), float(abs(residual).max())

@@ -1,13 +1,18 @@
 """Where an array came from: enough to label its axes and to write it back."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tnsearch.data.reconstruction import relative_error
+from tnsearch.data.profile import Profile, profile_of
+from tnsearch.data.reconstruction import errors
 from tnsearch.network import Array, Network
+
+Constants = tuple[tuple[int, float], ...]
+"""(channel, value) for each channel of a picture that has one value throughout."""
 
 
 @dataclass(frozen=True)
@@ -16,13 +21,14 @@ class Source:
 
     Attributes:
         kind: "array" for Python input; else "npy", "npz", "image", "mat", "hdf5", "netcdf",
-            "safetensors" or "table".
+            "zarr", "nifti", "safetensors" or "table".
         name: The file's name, without its folder.
         key: Which of the file's arrays was read.
         dtype: The name of the type in which the values were stored.
         value_range: The least and greatest observed value, for real data.
         mode_names: A name for each of the caller's axes.
         details: What the file's kind needs for writing back, such as a table's header.
+        constants: The channels that a search keeps aside. Its networks hold 0 in them.
     """
 
     kind: str = "array"
@@ -32,6 +38,7 @@ class Source:
     value_range: tuple[float, float] | None = None
     mode_names: tuple[str, ...] | None = None
     details: dict[str, Any] = field(default_factory=dict, hash=False)
+    constants: Constants = ()
 
     @property
     def image(self) -> bool:
@@ -39,9 +46,22 @@ class Source:
         return self.kind == "image"
 
     @property
+    def has_channels(self) -> bool:
+        """Whether the array is a picture whose last axis holds its channels."""
+        names = self.mode_names or ()
+        return names[-1:] == ("channel",) and {"height", "width"} <= set(names)
+
+    @property
     def suffix(self) -> str:
         """The file ending that writes this kind of file."""
-        return PurePath(self.name or "").suffix.lower() or ".npy"
+        return suffix_of(self.name or "") or ".npy"
+
+    @property
+    def itemsize(self) -> int | None:
+        """The bytes in which one value was stored, if that is known."""
+        name = self.details.get("packed", self.dtype) or ""
+        bits = re.search(r"\d+", name)  # NumPy alone does not know bfloat16
+        return 1 if name == "bool" else int(bits[0]) // 8 if bits else None
 
 
 class Data(NamedTuple):
@@ -65,13 +85,25 @@ class Data(NamedTuple):
         """The array's type."""
         return self.array.dtype
 
-    def error_of(self, network: Network) -> float:
-        """norm(x - x̂) / norm(x), where x̂ is the array of `network`."""
-        return relative_error(network, self.array)
+    def errors_of(self, network: Network) -> tuple[float, float]:
+        """norm(x - x̂) / norm(x) and max |x - x̂|, where x̂ is the array of `network`."""
+        return errors(network, self.array)
+
+    def profile(self) -> Profile:
+        """The make-up of the values, without constant channels."""
+        if not (constant := dict(self.source.constants)):
+            return profile_of([self.array])
+        return profile_of([self.array[..., k] for k in range(self.shape[-1]) if k not in constant])
 
     def laid_over(self, model: Array) -> Array:
         """A copy of the array, since no entry is missing."""
         return self.array.copy()
+
+
+def suffix_of(path: str | PurePath) -> str:
+    """A file's ending in lower case. That of a gzipped file has two parts, as in `.nii.gz`."""
+    name = PurePath(PurePath(path).name.lower())
+    return name.with_suffix("").suffix + ".gz" if name.suffix == ".gz" else name.suffix
 
 
 def array_source(array: Array, names: tuple[str, ...] | None = None) -> Source:

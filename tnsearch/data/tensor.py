@@ -8,7 +8,7 @@ from tnsearch.network import Structure
 from tnsearch.network.structure import tensorization_of
 
 Tensor = Data | Entries | Factored
-"""Each has `source`, `shape`, `dtype`, `error_of(network)` and `laid_over(model)`."""
+"""Each has `source`, `shape`, `dtype`, `errors_of`, `profile` and `laid_over`."""
 
 
 def check_shape(data: Tensor, structure: Structure, what: str) -> None:

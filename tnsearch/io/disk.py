@@ -2,11 +2,13 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from tnsearch.data.source import suffix_of
 from tnsearch.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -21,15 +23,37 @@ def atomic(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
     target = Path(path)
     if not target.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(target.parent))
-    scratch = target.with_name(f".{uuid4().hex}.partial{target.suffix.lower()}")
+    scratch = target.with_name(f".{uuid4().hex}.partial{suffix_of(target)}")
     try:
         yield scratch
         if durable:
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
-        scratch.replace(target)
+        if scratch.is_dir() and is_store(target):  # a rename replaces no folder that has content
+            old = target.rename(scratch.with_suffix(".old"))
+            scratch.rename(target)
+            shutil.rmtree(old)
+        else:
+            scratch.replace(target)
     finally:
-        scratch.unlink(missing_ok=True)
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
+
+
+def is_store(path: Path) -> bool:
+    """Whether `path` is a Zarr store: a folder that counts as one file."""
+    marks = ("zarr.json", ".zarray", ".zgroup")
+    return suffix_of(path) == ".zarr" and any((path / name).is_file() for name in marks)
+
+
+def check_readable(path: Path) -> None:
+    """Raise the usual `OSError` if a file cannot be opened."""
+    if not is_store(path):
+        path.open("rb").close()
+
+
+def cause_of(error: Exception) -> str:
+    """A library's error as part of one line."""
+    return printable(" ".join(str(error).split())[:200] or type(error).__name__)
 
 
 @contextmanager
@@ -38,7 +62,7 @@ def parsing(path: Path, what: str) -> Iterator[None]:
 
     A file that cannot be opened at all raises the usual `OSError`.
     """
-    path.open("rb").close()
+    check_readable(path)
     name = printable(path.name)
     try:
         yield
@@ -47,8 +71,7 @@ def parsing(path: Path, what: str) -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{name}: the array does not fit in the memory available") from None
     except Exception as error:  # each library has its own exceptions, and leaks others
-        cause = printable(" ".join(str(error).split())[:200] or type(error).__name__)
-        raise InputError(f"{name} is damaged or is not {what} ({cause})") from error
+        raise InputError(f"{name} is damaged or is not {what} ({cause_of(error)})") from error
 
 
 def printable(text: str) -> str:

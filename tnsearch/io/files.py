@@ -1,6 +1,7 @@
 """Reading arrays from files, and writing reconstructions back."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
@@ -10,21 +11,28 @@ from typing import Any
 
 import numpy as np
 
-from tnsearch.data.arrays import as_array, check_header, working_dtype
+from tnsearch.data.arrays import as_array, check_header, to_numpy, working_dtype
 from tnsearch.data.masks import as_masked, picture_mask
-from tnsearch.data.source import Data, Source, array_source, value_range
+from tnsearch.data.source import Data, Source, suffix_of, value_range
 from tnsearch.errors import InputError, unknown
-from tnsearch.io.disk import PathLike, atomic, parsing, printable
+from tnsearch.io.disk import PathLike, atomic, cause_of, check_readable, parsing, printable
+from tnsearch.io.formats import images
 from tnsearch.io.formats.base import UNNAMED, Entry, Format
-from tnsearch.io.formats.hdf5 import HDF5, NETCDF
-from tnsearch.io.formats.images import IMAGE, resized, to_grey
+from tnsearch.io.formats.hdf5 import HDF5
+from tnsearch.io.formats.images import IMAGE
 from tnsearch.io.formats.matlab import MAT
+from tnsearch.io.formats.netcdf import NETCDF
+from tnsearch.io.formats.nifti import NIFTI
 from tnsearch.io.formats.numpy_files import NPY, NPZ
-from tnsearch.io.formats.tables import TABLE, open_table
+from tnsearch.io.formats.tables import TABLE, open_table, options_of
+from tnsearch.io.formats.tiff import TIFF
 from tnsearch.io.formats.weights import SAFETENSORS
+from tnsearch.io.formats.zarr_stores import ZARR
+from tnsearch.io.labels import matched
+from tnsearch.io.objects import unwrapped
 from tnsearch.network import Array
 
-FORMATS = (NPY, NPZ, IMAGE, MAT, HDF5, NETCDF, SAFETENSORS, TABLE)
+FORMATS = (NPY, NPZ, IMAGE, TIFF, MAT, HDF5, NETCDF, ZARR, NIFTI, SAFETENSORS, TABLE)
 _LISTED = 20  # keys in an error message
 
 
@@ -36,6 +44,9 @@ def read(
     *,
     mask: Any = None,
     missing: Any = None,
+    header: bool | None = None,
+    labels: int | None = None,
+    delimiter: str | None = None,
 ) -> Data:
     """Read one array from a file.
 
@@ -45,11 +56,16 @@ def read(
         grey: Turn an image into its luma.
         resize: Scale an image to (height, width), or to a square of this side.
         mask: True where an entry is observed, or a file with such a mask. It applies last.
-        missing: "nan" takes NaN, NetCDF's fill values and a table's empty or NA cells for missing
-            entries. Or the opposite of a mask: flags, or their file, True where one is missing.
+        missing: "nan" takes NaN and a table's empty or NA cells for missing entries. Or the
+            opposite of a mask: flags, or their file, True where one is missing.
+        header: Whether a table's first row with numbers is its header.
+        labels: How many of a table's leading columns hold labels.
+        delimiter: What separates a table's cells: ",", ";", "|", "tab" or "space". For these
+            three the cells decide by default, and a doubt is an error.
 
     Returns:
-        (array, source). With `mask` or `missing` the array is masked, and holds 0 where it is.
+        (array, source). With `mask` or `missing`, or if the file declares some values missing, the
+        array is masked, and holds 0 where it is.
 
     Raises:
         InputError: If the file is damaged, too large or not numeric, or an option does not apply.
@@ -65,45 +81,50 @@ def read(
         ([[1.5, 2.0], [3.0, None]], ['May', 'June'])
     """
     path = Path(path)
-    path.open("rb").close()  # a missing file is reported as such, whatever its ending
+    check_readable(path)  # a missing file is reported as such, whatever its ending
     form = format_of(path)
     size = None if resize is None else _size(resize)
     named = isinstance(missing, str) and not Path(missing).suffix
-    mask, missing = _mask(mask), missing if named else _mask(missing)
+    flags, holes = _mask(mask), missing if named else _mask(missing)
     with parsing(path, form.title):
-        if (grey or size) and form is not IMAGE:
+        if (grey or size) and form.kind != "image":
             raise InputError("grey and resize apply only to images")
-        gaps = form is TABLE and (mask is not None or missing is not None)
-        with open_table(path, gaps) if gaps else form.open(path) as entries:
+        if form is not TABLE and (header, labels, delimiter) != (None, None, None):
+            raise InputError("header, labels and delimiter apply only to text tables")
+        layout = mask is not None or missing is not None, header, labels, delimiter
+        with open_table(path, *layout) if form is TABLE else form.open(path) as entries:
             key = _choose(entries, key)
             entry = entries[key]
-            check_header(entry.shape, entry.dtype)
-            array, names, details = entry.load(), entry.names, entry.details()
+            array, names, details = _load(entry), entry.names, entry.details()
         if grey and names:
-            array, names = to_grey(array, names)
+            array, names = images.to_grey(array, names)
         if size and names:
-            array = resized(array, names, size)
-        if mask is None and missing is None:
-            array, _ = as_array(array)
-        else:
-            array, _ = as_masked(array, mask, missing, _has_channels(names))
-    span = value_range(array)
-    source = Source(form.kind, path.name, key or None, entry.dtype.name, span, names, details)
-    return Data(array, source)
+            array = images.resized(array, names, size)
+            details.get("tiff", {}).update(tags={})  # they place the pixels of the old size
+        source = Source(form.kind, path.name, key or None, array.dtype.name, None, names, details)
+        return _checked(array, source, flags, holes)
 
 
 def as_data(x: Any, mask: Any = None) -> Data:
     """An array from `Data`, a file's path, or anything array-like; masked if any is hidden."""
     if isinstance(x, str | os.PathLike):
         return read(x, mask=mask)
-    given, source = x if isinstance(x, Data) else (x, None)
-    if mask is None and not np.ma.is_masked(given):
-        array, names = as_array(given)
-        return Data(array, source or array_source(array, names))
-    channels = source is not None and _has_channels(source.mode_names)
-    array, names = as_masked(given, _mask(mask), None, channels)
-    source = source and replace(source, value_range=value_range(array))
-    return Data(array, source or array_source(array, names))
+    if isinstance(x, Data) and mask is None and not np.ma.is_masked(x.array):
+        return Data(as_array(x.array)[0], x.source)
+    array, source = x if isinstance(x, Data) else unwrapped(x)
+    return _checked(array, source, _mask(mask), None)
+
+
+def _checked(array: Array, source: Source, mask: Data | None, missing: Data | str | None) -> Data:
+    """The array in its working type, masked where anything hides an entry, with its range."""
+    if mask is None and missing is None and not np.ma.is_masked(array):
+        array, _ = as_array(array)
+    else:
+        flags = [matched(*m, source) if isinstance(m, Data) else m for m in (mask, missing)]
+        array, _ = as_masked(
+            array, flags[0], flags[1], (source.mode_names or ())[-1:] == ("channel",)
+        )
+    return Data(array, replace(source, value_range=value_range(array)))
 
 
 def write(path: PathLike, array: Array, source: Source | None = None) -> None:
@@ -111,23 +132,42 @@ def write(path: PathLike, array: Array, source: Source | None = None) -> None:
 
     Args:
         path: The file. Its ending tells its kind.
-        array: The values.
-        source: From `read`. If it is of the same kind, the file gets its key, names and value type.
+        array: The values. Masked entries are written as missing.
+        source: From `read`. If it is of the same kind, the file gets its key and value type. It
+            gets the names, coordinates and attributes that its kind can hold.
 
     Raises:
         InputError: If the ending is unknown, or that kind of file cannot hold the array.
     """
     form = format_of(Path(path))
     with atomic(path, durable=False) as scratch:
-        form.write(scratch, np.asarray(array), source or Source())
+        form.write(scratch, to_numpy(array), source or Source())
+
+
+def read_back(path: Path, array: Array, source: Source) -> Array | None:
+    """The values in the file that `write` made of `array`; None if it only pictures them."""
+    form = format_of(path)
+    if form is IMAGE and not images.keeps_levels(source, suffix_of(path) == ".png"):
+        return None
+    if form is IMAGE and source.dtype != "uint16":  # some kinds add or drop channels
+        with images.open_picture(path, images.channels_of(array, source)) as entries:
+            values = entries[UNNAMED].load()
+        return values > 127 if source.dtype == "bool" else values
+    with (
+        open_table(path, True, **options_of(source, path))
+        if form is TABLE
+        else form.open(path) as entries
+    ):
+        entry = max(entries.values(), key=lambda each: (not each.auxiliary, prod(each.shape)))
+        return np.asarray(entry.load()).reshape(array.shape)
 
 
 def format_of(path: Path) -> Format:
     """The kind of file that this ending names."""
     by_suffix = {suffix: form for form in FORMATS for suffix in form.suffixes}
-    if path.suffix.lower() not in by_suffix:
-        raise unknown("file ending", path.suffix, by_suffix)
-    return by_suffix[path.suffix.lower()]
+    if suffix_of(path) not in by_suffix:
+        raise unknown("file ending", suffix_of(path), by_suffix)
+    return by_suffix[suffix_of(path)]
 
 
 def _choose(entries: Mapping[str, Entry], key: str | None) -> str:
@@ -141,17 +181,49 @@ def _choose(entries: Mapping[str, Entry], key: str | None) -> str:
         for name, entry in entries.items()
         if working_dtype(entry.dtype) is not None and prod(entry.shape) > 1 and not entry.auxiliary
     }
+    largest = max((prod(entry.shape) for entry in arrays.values()), default=1)
+    arrays |= {name: entry for name, entry in entries.items() if _hidden(entry) > largest}
     if key is None and 1 in (len(arrays), len(entries)):
         return next(iter(arrays or entries))
-    for name in (key, key and key.removeprefix("/")):
-        if name is not None and name in entries:
-            return name
+    if key is not None:
+        for name in (key, *(name for name in entries if _parts(name) == _parts(key))):
+            if name in entries:
+                return name
+        inside = [name for name in arrays if _parts(name)[: len(_parts(key))] == _parts(key)]
+        if len(inside) == 1:
+            return inside[0]
     if not arrays:
         raise InputError("the file holds no array of numbers")
-    listed = [f"'{printable(name)}' {entry.shape}" for name, entry in arrays.items()]
+    listed = [
+        f"'{printable(name)}' {'(cannot be read)' if _hidden(entry) else entry.shape}"
+        for name, entry in arrays.items()
+    ]
     more = f" and {len(listed) - _LISTED:,} more" if len(listed) > _LISTED else ""
     fault = "the file holds several arrays" if key is None else f"there is no array {key!r}"
     raise InputError(f"{fault}; choose a key from {', '.join(listed[:_LISTED])}{more}")
+
+
+def _hidden(entry: Entry) -> float:
+    """How many numbers may be in an entry that is not an array of them, such as one of records."""
+    records = entry.dtype.kind in "OV" and working_dtype(entry.dtype) is None
+    return entry.hidden or records * prod(entry.shape) * len(entry.dtype.names or [0])
+
+
+def _parts(key: str) -> list[str]:
+    """The steps of a key's path, whether it is spelt `run/u/2` or `run.u{2}`."""
+    return re.findall(r"[^/.(){}]+", key)
+
+
+def _load(entry: Entry) -> Array:
+    """An entry's values. The file's header was sound, so a failure is not called damage."""
+    if not entry.hidden:
+        check_header(entry.shape, entry.dtype)
+    try:
+        return entry.load()
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own exceptions
+        raise InputError(f"the values cannot be read ({cause_of(error)})") from error
 
 
 def _size(resize: Any) -> tuple[int, ...]:
@@ -161,13 +233,20 @@ def _size(resize: Any) -> tuple[int, ...]:
     return tuple(map(int, size))
 
 
-def _mask(mask: Any) -> Any:
-    """The mask itself, if it is in a file."""
+def _mask(mask: Any) -> Data | None:
+    """A mask's flags and labels, from its file if it is in one."""
+    if mask is None:
+        return None
     if not isinstance(mask, str | os.PathLike):
-        return mask
+        try:
+            return Data(*unwrapped(mask))
+        except InputError as fault:
+            raise InputError(f"the mask cannot be used: {fault}") from None
     array, source = read(mask)
-    return picture_mask(array, _has_channels(source.mode_names)) if source.image else array
-
-
-def _has_channels(names: tuple[str, ...] | None) -> bool:
-    return names is not None and names[-1:] == ("channel",)
+    if source.image:
+        array = np.ma.filled(array, 0)
+        array = picture_mask(
+            array.max() - array if images.is_inverted(source) else array, source.has_channels
+        )
+        source = replace(source, mode_names=(source.mode_names or ())[: array.ndim])
+    return Data(array, source)

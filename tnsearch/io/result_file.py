@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
+from tnsearch.data.profile import Profile
 from tnsearch.data.source import Source
 from tnsearch.io.archive import open_archive, save_archive
 from tnsearch.io.disk import PathLike
@@ -65,6 +66,9 @@ class StoredResult(Struct):
     mutual_information: list[list[float]] | None
     seriation: tuple[Index, ...] | None
     held_out_errors: list[float | None] | None = None
+    centered_errors: list[float | None] | None = None
+    max_errors: list[float | None] | None = None
+    profile: Profile | None = None
     coverage: StoredCoverage | None = None
     generations: tuple[StoredGeneration, ...] = ()
 

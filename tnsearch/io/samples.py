@@ -13,10 +13,10 @@ from unicodedata import normalize
 import numpy as np
 
 from tnsearch.errors import InputError
-from tnsearch.io.disk import PathLike, atomic, parsing
+from tnsearch.io.disk import PathLike, atomic, check_readable, parsing, printable
 from tnsearch.io.files import format_of, read
 from tnsearch.io.formats.tables import TABLE
-from tnsearch.io.formats.text import MISSING, TextTable, as_text, plain_number
+from tnsearch.io.formats.text import MISSING, THOUSANDS, TextTable, as_text, plain_number
 from tnsearch.network import Array
 from tnsearch.seriation.table import FILL, Table, as_table
 
@@ -63,9 +63,11 @@ def read_samples(path: PathLike, header: bool | None = None, key: str | None = N
         OSError: If the file cannot be opened.
     """
     path = Path(path)
-    path.open("rb").close()  # a missing file is reported as such, whatever its ending
+    check_readable(path)  # a missing file is reported as such, whatever its ending
     if format_of(path) is not TABLE or key:
         array = read(path, key).array
+        if np.ma.is_masked(array):
+            raise InputError(f"{printable(path.name)} declares some values missing; {FILL}")
         whole = array.dtype.kind == "f" and _is_whole(array)
         return as_table(array.astype(np.int64) if whole else array)
     with parsing(path, TABLE.title):
@@ -172,6 +174,8 @@ def _column(cells: _Cells, number: int) -> Array:
         word = cells.words[code]
         if not word or (numbers and word.lower() in _ABSENT):
             fault = f"the value is missing; {FILL}"
+        elif THOUSANDS.fullmatch(word):
+            fault = f"{word[:40]!r} is not a plain number; save it without thousands separators"
         elif numbers and numbers == len(codes) - 1:
             fault = f"{word[:40]!r} is the only text in a column of numbers"
         else:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.channels import without_constants
 from tnsearch.data.factored import Factored
 from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data, Source
@@ -17,8 +18,11 @@ from tnsearch.io.files import as_data
 from tnsearch.io.imports import as_network
 
 
-def as_tensor(x: Any, mask: Any = None) -> Tensor:
-    """Check whatever a caller may pass as a tensor. `Entries` that lack none become dense."""
+def as_tensor(x: Any, mask: Any = None, aside: bool = True) -> Tensor:
+    """Check whatever a caller may pass as a tensor. `Entries` that lack none become dense.
+
+    With `aside`, a picture's constant channels are kept aside in its source.
+    """
     source = getattr(x, "source", None)
     if isinstance(x, str | os.PathLike) and is_archive(x, result_file.KIND):
         with result_file.open_result(x) as (stored, front):
@@ -31,7 +35,8 @@ def as_tensor(x: Any, mask: Any = None) -> Tensor:
         if isinstance(x, Entries) and len(x.values) == prod(x.shape):
             return Data(x.values.reshape(x.shape), x.source)
         return x
-    array, source = as_data(x, mask)
+    data = as_data(x, mask)
+    array, source = without_constants(data) if aside else data
     if np.ma.is_masked(array):
         return Entries.of_masked(array, source)
     return Data(np.asarray(array), source)

@@ -20,11 +20,19 @@ _PART_RATIO = 4
 def residual_norm(
     network: Network, data: Array, observed: Array | None, scale: float, rough: bool
 ) -> float:
-    """The norm of `network` less `data` / `scale`, computed on the data's device.
+    """The first of `residual_sizes`, without the cost of the second."""
+    return residual_sizes(network, data, observed, scale, rough, peak=False)[0]
+
+
+def residual_sizes(
+    network: Network, data: Array, observed: Array | None, scale: float, rough: bool, peak: bool
+) -> tuple[float, float]:
+    """The norm and the largest magnitude of `network` less `data` / `scale`, on the data's device.
 
     Args:
         observed: True for the entries that count, with the shape of `data`; None if all do.
         rough: Allows single precision, where that is accurate enough.
+        peak: Whether to find the largest magnitude. If not, it is given as 0.
     """
     wide = np.result_type(dtype_of(data), np.float64, *[core.dtype for core in network.cores])
     cores = [device_of(data).put(core.astype(wide, copy=False)) for core in network.cores]
@@ -34,19 +42,22 @@ def residual_norm(
     parts = [part / (size or 1.0) for part, size in zip(parts, sizes, strict=True)]
     parts[0] = parts[0] * gain
 
-    def measured(dtype: np.dtype[Any]) -> float:
+    def measured(dtype: np.dtype[Any]) -> tuple[float, float]:
         arrays, order, norms = [as_type(part, dtype) for part in parts], data.ndim, []
+        largest = 0.0
         for key in slabs(data.shape, range(order)):
             cut = [
                 array[tuple(key[name] if name < order else slice(None) for name in names)]
                 for array, names in zip(arrays, labels, strict=True)
             ]
             residual = as_type(data[key], dtype) - contract(cut, labels, range(order))
-            norms.append(norm(residual if observed is None else residual * observed[key]))
-        return hypot(*norms) / scale
+            residual = residual if observed is None else residual * observed[key]
+            norms.append(norm(residual))
+            largest = max(largest, float(abs(residual).max())) if peak else 0.0
+        return hypot(*norms) / scale, largest / scale
 
-    if rough and (error := measured(single(wide))) > ROUGH * max(1.0, gain / scale):
-        return error
+    if rough and (found := measured(single(wide)))[0] > ROUGH * max(1.0, gain / scale):
+        return found
     return measured(wide)
 
 

@@ -19,6 +19,16 @@ def check_goal(**options: float | None) -> None:
             raise InputError(f"{name} must be finite and {least}, not {value}")
 
 
+def check_tol(tol: float | None) -> None:
+    """Refuse a new goal that an array of zeros would meet. Saved runs may still hold one."""
+    if tol is not None and tol >= 1:
+        percent = f"; for {tol:g}%, give {tol / 100:g}" * (tol < 100)
+        raise InputError(
+            f"tol must be below 1, not {tol:g}: it is a fraction of the array's norm, neither a "
+            f"percentage nor an absolute error{percent}"
+        )
+
+
 def make_goal(
     entries: int,
     exact: float,

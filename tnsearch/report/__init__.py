@@ -4,6 +4,7 @@ from tnsearch.report.curves import plot_convergence, plot_front, plot_progress
 from tnsearch.report.diagram import plot_network
 from tnsearch.report.maps import plot_information, plot_pictures
 from tnsearch.report.page import page
+from tnsearch.report.slices import plot_slices
 
 __all__ = [
     "page",
@@ -13,4 +14,5 @@ __all__ = [
     "plot_network",
     "plot_pictures",
     "plot_progress",
+    "plot_slices",
 ]

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from tnsearch.data.channels import with_constants
 from tnsearch.data.observed import Entries
 from tnsearch.data.source import Source
-from tnsearch.data.tensor import check_shape
 from tnsearch.errors import InputError
 from tnsearch.io.formats.images import levels
-from tnsearch.io.tensors import as_tensor
 from tnsearch.network import Array
 from tnsearch.report.canvas import Plot
+from tnsearch.report.slices import known, searched
 from tnsearch.result.describe import mode_labels
 from tnsearch.result.result import Result
 
@@ -61,21 +61,18 @@ def plot_pictures(result: Result, x: Any = None) -> Plot:
     plane = _plane(result.shape, source)
     found = result[plane]
     pictures = {f"Result: {result.params:,} parameters": found}
-    x = result.data if x is None else x
-    if x is not None:
-        data = as_tensor(x)
-        check_shape(data, result.structure, "the result")
-        known = data.laid_over(np.broadcast_to(np.nan, result.shape))
-        original, darkest = known[plane], (source.value_range or (0,))[0]
-        count = len(data.values) if isinstance(data, Entries) else known.size
+    if (data := searched(result, x)) is not None:
+        channels, darkest = np.arange(found.shape[-1]), (source.value_range or (0,))[0]
+        original = with_constants(known(data, plane), channels, data.source.constants)
+        count = len(data.values) if isinstance(data, Entries) else result.goal.entries
         title = f"Original: {count:,} entries"
         pictures = {title: np.nan_to_num(original, nan=darkest), **pictures}
-    columns = 1 if x is None else 3
+    columns = 1 if data is None else 3
     figure = Plot(3.6 * columns, 0.4 + 3.3 * float(np.clip(len(found) / found.shape[1], 0.3, 2)))
     for column, (title, picture) in enumerate(pictures.items(), 1):
         axes = figure.add_subplot(1, columns, column, title=title)
         axes.imshow(_visible(picture, source), "gray", vmin=0, vmax=255)
-    if x is not None:
+    if data is not None:
         residual = np.ma.masked_invalid(np.atleast_3d(abs(found - original))).mean(2)
         axes = figure.add_subplot(1, 3, 3, title=f"Residual: error {result.error:.3g}")
         image = axes.imshow(residual, "magma", vmin=0)

@@ -9,18 +9,22 @@ from tnsearch.report.canvas import Plot
 from tnsearch.report.curves import plot_convergence, plot_front, plot_progress
 from tnsearch.report.diagram import plot_network
 from tnsearch.report.maps import plot_information, plot_pictures
+from tnsearch.report.slices import plot_slices
 from tnsearch.result.describe import as_html, headline, template
 from tnsearch.result.result import Result
+
+_PICTURE_TYPES = ("bool", "uint8", "uint16")  # an image file of another type holds a field
+_LEAST_LENGTH = 4  # slices through shorter axes, such as those of qubits, show nothing
 
 
 def page(result: Result, x: Any = None) -> str:
     """Return the report on a result as HTML.
 
     Args:
-        x: The searched image or its file, which adds the original and the residual.
+        x: The searched array or its file, which adds the original and the residual.
 
     Raises:
-        InputError: If that image has another shape than the result.
+        InputError: If that array has another shape than the result.
     """
     source = result.source or Source()
     plots = {"network": _url(plot_network(result)), "front": _url(plot_front(result))}
@@ -30,8 +34,10 @@ def page(result: Result, x: Any = None) -> str:
         plots["convergence"] = _url(plot_convergence(result))
     if result.mutual_information is not None and len(result.seriation or ()) > 1:
         plots["information"] = _url(plot_information(result))
-    if source.image:
+    if source.image and source.dtype in _PICTURE_TYPES:
         plots["pictures"] = _url(plot_pictures(result, x))
+    elif max(result.shape) >= _LEAST_LENGTH:
+        plots["slices"] = _url(plot_slices(result, x))
     name = ": ".join(printable(text) for text in (source.name, source.key) if text)
     return template("tnsearch.report", "page.html").render(
         title=name or headline(result), result=result, summary=as_html(result), plots=plots

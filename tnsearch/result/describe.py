@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tnsearch.data.limits import in_bytes
+from tnsearch.data.profile import EXTREME
+from tnsearch.data.source import Source
 from tnsearch.io.disk import printable
 from tnsearch.network import Structure
 from tnsearch.network.structure import tensorization_of
@@ -16,7 +18,15 @@ if TYPE_CHECKING:
 
 _ROWS = 12  # of the front, so that a printed result fits on a screen
 _NO_SKILL = 0.95  # a held-out error this close to 1 is hardly better than predicting zeros
-_COLUMNS = ("front", "params", "ratio", "error", "rse")
+_MINOR = 0.1  # a part of the input with less of its norm than this is easily lost in `error`
+_HARMED = 0.1  # a relative error above this in that part is pointed out
+_COLUMNS = {
+    "error": "error",
+    "centered": "centered_error",
+    "max": "max_error",
+    "rse": "rse",
+    "held-out": "held_out_error",
+}
 
 
 def describe(result: Outcome) -> str:
@@ -24,7 +34,7 @@ def describe(result: Outcome) -> str:
     rows = [
         ("{:>7} {:>12}" + " {:>10}" * (len(row) - 2)).format(*row)
         + "  <- pick" * (index == result.pick)
-        for index, row in [(None, _columns(result)), *_front(result, _ROWS).items()]
+        for index, row in [(None, _headings(result)), *_front(result, _ROWS).items()]
     ]
     lines = [
         headline(result),
@@ -44,7 +54,7 @@ def as_html(result: Outcome, rows: int = _ROWS) -> str:
         headline=headline(result),
         facts=_facts(result),
         notes=notes(result),
-        columns=_columns(result),
+        columns=_headings(result),
         front=front,
         pick=result.pick,
         omitted=_omitted(result, len(front)),
@@ -77,12 +87,18 @@ def _wiring(structure: Structure, mode_names: tuple[str, ...] | None) -> dict[st
 
 
 def _facts(result: Outcome) -> dict[str, str]:
+    source, figures = result.source or Source(), ("centered_error", "max_error")
+    name = ", key ".join(printable(text) for text in (source.name, source.key) if text)
+    others = [f"{k} {getattr(result, k):.4g}, " for k in figures if getattr(result, k) is not None]
     return {
-        "params": f"{result.params:,} ({in_bytes(result.nbytes)}), "
-        f"compression ratio {result.compression_ratio:.4g}",
-        "error": f"{result.error:.4g} (unsquared), rse {result.rse:.4g} (squared)",
+        **({"input": name} if source.name else {}),
+        "error": f"{result.error:.4g} (unsquared), {''.join(others)}rse {result.rse:.4g} (squared)",
+        "params": f"{result.params:,}, compression ratio {result.compression_ratio:.4g} "
+        "in parameters",
+        "bytes": f"{in_bytes(result.nbytes)} of cores for {in_bytes(result.input_nbytes)} of "
+        f"input, ratio {result.input_nbytes / result.nbytes:.4g}",
         **_observation(result),
-        **_wiring(result.structure, result.source.mode_names if result.source else None),
+        **_wiring(result.structure, source.mode_names),
         "search": f"{result.fits:,} fit{'s' * (result.fits != 1)} in {result.seconds:.1f} s, "
         f"seed {result.seed}, stopped: {printable(result.stop_reason)}",
     }
@@ -96,8 +112,13 @@ def _observation(result: Outcome) -> dict[str, str]:
     return {"known": text if held is None else f"{text}; held-out error {held:.4g} (unsquared)"}
 
 
-def _columns(result: Outcome) -> tuple[str, ...]:
-    return _COLUMNS if result.held_out_error is None else (*_COLUMNS, "held-out")
+def _columns(result: Outcome) -> dict[str, str]:
+    """The heading and the attribute of each error that the pick has."""
+    return {title: name for title, name in _COLUMNS.items() if getattr(result, name) is not None}
+
+
+def _headings(result: Outcome) -> tuple[str, ...]:
+    return ("front", "params", "ratio", *_columns(result))
 
 
 def mode_labels(structure: Structure, names: tuple[str, ...] | None = None) -> list[str]:
@@ -125,6 +146,7 @@ def notes(result: Outcome) -> Iterator[str]:
         if goal.validated:
             which = "the best on held-out entries"
         yield f"No goal was given, so the pick is {which}; tol, max_params or ratio set one."
+    yield from _norm_notes(result)
     if (result.held_out_error or 0) > _NO_SKILL:
         yield "Held-out entries are predicted hardly better than by zeros: do not trust the model."
     if result.coverage and (count := result.coverage.empty):
@@ -143,6 +165,29 @@ def notes(result: Outcome) -> Iterator[str]:
         yield f"No network {allowed} meets the goal below {result.lower_bound:,} params."
 
 
+def _norm_notes(result: Outcome) -> Iterator[str]:
+    """Sentences on what `error` leaves out, or hides because something else fills the norm."""
+    for channel, value in result.point.constants:
+        yield f"Channel {channel} is {value:g} throughout: it is kept, and counts in no error."
+    if (profile := result.profile) is None:
+        return
+    took = "took the tolerance" if result.goal.tol else "made the error look small"
+    if profile.spread < _MINOR and (centered := result.error / profile.spread) > _HARMED:
+        yield (
+            f"The mean {took}: the variation around it is only {profile.spread:.2g} of the norm, "
+            f"and {min(centered, 1) ** 2:.0%} of the variance is lost. For a centered_error of "
+            f"{_HARMED:g}, give tol {_HARMED * profile.spread:.2g}."
+        )
+    few = 2 * profile.extremes < result.observed
+    if few and 0 < profile.rest < _MINOR and result.error > _HARMED * profile.rest:
+        count = "1 entry" if profile.extremes == 1 else f"{profile.extremes:,} entries"
+        yield (
+            f"Extreme values {took}: without {count} of magnitude {EXTREME * profile.peak:.4g} to "
+            f"{profile.peak:.4g}, only {profile.rest:.2g} of the norm is left, so the error of the "
+            f"others may be {result.error / profile.rest:.2g}. Mask outliers and fill values."
+        )
+
+
 def _front(result: Outcome, rows: int) -> dict[int, tuple[str, ...]]:
     """The cells of the pick and of up to `rows` evenly spread points, by index."""
     count = len(result.front)
@@ -150,9 +195,10 @@ def _front(result: Outcome, rows: int) -> dict[int, tuple[str, ...]]:
     cells: dict[int, tuple[str, ...]] = {}
     for index in sorted({result.pick, *spread}):
         point = result.front[index]
-        figures = [result.goal.entries / point.params, point.error, point.rse]
-        figures += [] if point.held_out_error is None else [point.held_out_error]
-        cells[index] = (str(index), f"{point.params:,}", *[f"{value:.4g}" for value in figures])
+        errors = [getattr(point, name) for name in _columns(result).values()]
+        figures = [result.goal.entries / point.params, *errors]
+        texts = ["-" if value is None else f"{value:.4g}" for value in figures]
+        cells[index] = (str(index), f"{point.params:,}", *texts)
     return cells
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tnsearch.data.observed import Coverage
+from tnsearch.data.profile import Profile
 from tnsearch.data.source import Source
 from tnsearch.data.tensor import Tensor
 from tnsearch.network import Array, Network, Structure
@@ -34,6 +35,7 @@ class Outcome:
     coverage: Coverage | None = None
     data: Tensor | None = None
     generations: tuple[Generation, ...] = ()
+    profile: Profile | None = None
 
     @property
     def point(self) -> Point:
@@ -59,6 +61,16 @@ class Outcome:
     def error(self) -> float:
         """norm(x - x̂) / norm(x), over the observed entries."""
         return float(self.point.error)
+
+    @property
+    def centered_error(self) -> float | None:
+        """norm(x - x̂) / norm(x - mean(x)), over the observed entries. None if it was not saved."""
+        return self.point.centered_error
+
+    @property
+    def max_error(self) -> float | None:
+        """The largest |x - x̂| among the observed entries. None if it was not measured or saved."""
+        return self.point.max_error
 
     @property
     def held_out_error(self) -> float | None:
@@ -91,8 +103,14 @@ class Outcome:
         return self.point.nbytes
 
     @property
+    def input_nbytes(self) -> int:
+        """The size of the whole input in bytes, uncompressed and in the type it was stored in."""
+        itemsize = self.source and self.source.itemsize
+        return int(self.goal.entries) * (itemsize or self.network.cores[0].itemsize)
+
+    @property
     def compression_ratio(self) -> float:
-        """Entries of the unpadded input over `params`."""
+        """Entries of the unpadded input over `params`. It counts numbers, not bytes."""
         return self.goal.entries / self.params
 
     @property
@@ -117,9 +135,12 @@ class Outcome:
             "topology": self.topology,
             "params": self.params,
             "nbytes": self.nbytes,
+            "input_nbytes": self.input_nbytes,
             "entries": int(self.goal.entries),
             "compression_ratio": float(self.compression_ratio),
             "error": self.error,
+            "centered_error": self.centered_error,
+            "max_error": self.max_error,
             "rse": self.rse,
             "held_out_error": self.held_out_error,
             "observed": self.observed,
@@ -132,6 +153,7 @@ class Outcome:
             "seconds": float(self.seconds),
             "seed": int(self.seed),
             "pick": int(self.pick),
+            "key": self.source.key if self.source else None,
         }
 
 

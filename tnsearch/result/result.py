@@ -8,15 +8,18 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike, DTypeLike
 
+from tnsearch.data.channels import with_constants
 from tnsearch.data.observed import Coverage, Entries
+from tnsearch.data.source import Source
 from tnsearch.data.tensor import Tensor, check_shape
 from tnsearch.errors import InputError
 from tnsearch.io import exports
 from tnsearch.io.disk import PathLike
+from tnsearch.io.objects import to_xarray
 from tnsearch.io.result_file import StoredGoal, open_result, write_result
 from tnsearch.io.tensors import as_tensor
 from tnsearch.network import Array
-from tnsearch.objective.checks import make_goal
+from tnsearch.objective.checks import check_tol, make_goal
 from tnsearch.objective.front import non_dominated
 from tnsearch.objective.goal import Goal
 from tnsearch.result.describe import as_html, describe
@@ -48,6 +51,7 @@ class Result(Outcome):
         coverage: How much of the input was observed; None if all of it.
         data: The observed entries, for `complete`. They are not saved.
         generations: The best and the median network of each generation of the search.
+        profile: What makes up the input's norm: its mean, its variation or a few extreme values.
 
     Example:
         >>> import numpy as np, tnsearch
@@ -89,10 +93,12 @@ class Result(Outcome):
             >>> np.array_equal(result.complete()[x != 4], x[x != 4])
             True
         """
-        return self._searched(x, mask).laid_over(self.reconstruct())
+        data = self._searched(x, mask)
+        whole = data.laid_over(self.reconstruct())
+        return with_constants(whole, np.arange(self.shape[-1]), data.source.constants)
 
     def _searched(self, x: Any, mask: Any) -> Tensor:
-        data = self.data if x is None else as_tensor(x, mask)
+        data = self.data if x is None else as_tensor(x, mask, bool(self.point.constants))
         if data is None or (x is None and mask is not None):
             raise InputError("this needs the searched data: pass it as x, with its mask if any")
         check_shape(data, self.structure, "the result")
@@ -130,13 +136,13 @@ class Result(Outcome):
             InputError: If the cores do not fit that type, or the data is not the result's.
         """
         data = self._searched(x, mask)
-        rounded = []
+        rounded, profile = [], data.profile()
         for point in self.front:
-            network = round_cores(point.network, dtype)
-            rounded.append(replace(point, network=network, error=data.error_of(network)))
+            measured = Point.measured(round_cores(point.network, dtype), data, profile.spread)
+            rounded.append(replace(measured, held_out_error=point.held_out_error))
         chosen = rounded[pick_of(self.goal, rounded) if self.by_goal else self.pick]
         front = non_dominated(rounded, keep=chosen)
-        return self._repicked(front=tuple(front), pick=front.index(chosen))
+        return self._repicked(front=tuple(front), pick=front.index(chosen), profile=profile)
 
     def select(
         self,
@@ -160,6 +166,7 @@ class Result(Outcome):
         goal = make_goal(
             old.entries, old.exact, tol=tol, max_params=max_params, ratio=ratio, penalty=penalty
         )
+        check_tol(tol)
         if index is not None:
             count = len(self.front)
             if goal != Goal(old.entries, old.exact):
@@ -192,6 +199,9 @@ class Result(Outcome):
             **kept.summary(),
             "errors": [point.error for point in kept.front],
             "held_out_errors": [point.held_out_error for point in kept.front],
+            "centered_errors": [point.centered_error for point in kept.front],
+            "max_errors": [point.max_error for point in kept.front],
+            "profile": self.profile,
             "coverage": self.coverage and self.coverage._asdict(),
             "goal": {name: getattr(self.goal, name) for name in StoredGoal.__struct_fields__},
             "source": self.source and asdict(self.source),
@@ -234,6 +244,18 @@ class Result(Outcome):
         """
         return exports.to_torch(self.network)
 
+    def to_xarray(self, values: Array | None = None) -> Any:
+        """Return an `xarray.DataArray` with the input's name, axes, coordinates and attributes.
+
+        Args:
+            values: An array of the input's shape, such as `complete()`. By default `reconstruct()`.
+
+        Raises:
+            InputError: If xarray is not installed.
+        """
+        array = self.reconstruct() if values is None else values
+        return to_xarray(array, self.source or Source())
+
     def to_mat(self, path: PathLike) -> None:
         """Write the cores, and their labels as `ncon` takes them, to the MATLAB file `path`."""
         exports.to_mat(self.network, path)
@@ -252,11 +274,14 @@ def load(path: PathLike) -> Result:
         InputError: If the file is damaged, of another kind, or from a newer tnsearch.
     """
     with open_result(path) as (stored, networks):
-        held = stored.held_out_errors or [None] * len(networks)
+        optional = stored.held_out_errors, stored.centered_errors, stored.max_errors
+        held, centered, largest = [errors or [None] * len(networks) for errors in optional]
+        points = zip(networks, stored.errors, held, centered, largest, strict=True)
+        constants = stored.source.constants if stored.source else ()
         options, information = structs.asdict(stored.goal), stored.mutual_information
         validated = options.pop("validated")
         return Result(
-            front=tuple(Point(*each) for each in zip(networks, stored.errors, held, strict=True)),
+            front=tuple(Point(*point, constants) for point in points),
             pick=stored.pick,
             goal=replace(make_goal(**options), validated=validated),
             topology=stored.topology,
@@ -272,4 +297,5 @@ def load(path: PathLike) -> Result:
             seriation=stored.seriation,
             coverage=Coverage(*structs.astuple(stored.coverage)) if stored.coverage else None,
             generations=tuple(Generation(**structs.asdict(row)) for row in stored.generations),
+            profile=stored.profile,
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data
+from tnsearch.data.tensor import Tensor
 from tnsearch.evolution.engine import Engine
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.fitter import Fitted
@@ -45,19 +46,19 @@ def point_of(
         bounds: Errors that rounding must not exceed. Within them, single-precision input gets
             single-precision cores.
     """
-    data, structure = normalized.data, network.structure
+    data, spread, structure = normalized.data, normalized.profile.spread, network.structure
     if normalized.tensorization is not None:
         structure = replace(structure, tensorization=normalized.tensorization)
     cores = [core.astype(normalized.target.dtype, copy=False) for core in network.cores]
     wide = Network(structure, balance(cores, normalized.scale))
     wide = fuse(wide) if fuses else wide
     if not normalized.single:
-        return Point(wide, data.error_of(wide))
+        return Point.measured(wide, data, spread)
     with np.errstate(all="ignore"):
         narrow = Network(wide.structure, tuple(core.astype(data.dtype) for core in wide.cores))
-        point = Point(narrow, data.error_of(narrow))
+        point = Point.measured(narrow, data, spread)
     broken = not np.isfinite(point.error) or any(point.error > bound for bound in bounds)
-    return Point(wide, data.error_of(wide)) if broken else point
+    return Point.measured(wide, data, spread) if broken else point
 
 
 def result_of(
@@ -91,7 +92,7 @@ def result_of(
         points = _with_refit(problem, measured, refit_until)
     if problem.own:
         structure = replace(problem.own.structure, tensorization=normalized.tensorization)
-        points.append(Point(Network(structure, problem.own.cores), 0.0))
+        points.append(_exact(Network(structure, problem.own.cores), normalized.data))
     unmet = goal.tol is not None and not any(goal.met(0, point.error) for point in points)
     data = normalized.data
     if unmet and why == "incompressible" and problem.space.free and isinstance(data, Data):
@@ -126,8 +127,8 @@ def result_of(
 
 
 def with_data(result: Result, normalized: Normalized) -> Result:
-    """The result with the observed entries and their coverage, if the input is incomplete."""
-    data = normalized.data
+    """The result with the input's profile and, if it is incomplete, its entries and coverage."""
+    data, result = normalized.data, replace(result, profile=normalized.profile)
     if not isinstance(data, Entries):
         return result
     return replace(result, coverage=data.coverage(), data=data)
@@ -136,7 +137,12 @@ def with_data(result: Result, normalized: Normalized) -> Result:
 def _single_core(data: Data) -> Point:
     """The network of one core that holds the array."""
     structure = Structure(data.shape, (tuple(range(len(data.shape))),), (), ())
-    return Point(Network(structure, (np.array(data.array, order="C"),)), 0.0)
+    return _exact(Network(structure, (np.array(data.array, order="C"),)), data)
+
+
+def _exact(network: Network, data: Tensor) -> Point:
+    """The point of a network that is the input itself."""
+    return Point(network, 0.0, None, 0.0, 0.0, data.source.constants)
 
 
 def _measured(problem: Problem, fitted: Fitted, network: Network) -> Point:

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from tnsearch.backend.device import DEVICES
-from tnsearch.errors import InputError, OptionTypeError, unknown
+from tnsearch.errors import ABSOLUTE, NO_ABSOLUTE, InputError, OptionTypeError, unknown
 from tnsearch.io.disk import PathLike, parsing
 from tnsearch.network.topology import FREE, Spec, parse_topology
 from tnsearch.objective.checks import check_goal
@@ -41,7 +41,7 @@ class Options:
     Attributes:
         topology: "auto", "tt", "ring", "t-tree", "peps", "peps:2x3", "complete", "tucker",
             "h-tucker", "mera", "tree", an edge list or a networkx graph.
-        tol: Goal: the smallest network with norm(x - x̂) / norm(x) within this. 0 means exact.
+        tol: Goal: the smallest network with norm(x - x̂) / norm(x) within this, below 1. 0 is exact.
         max_params: Goal: the least error within this many parameters.
         ratio: Goal: the least error at this compression ratio or more.
         penalty: Goal: the least params / entries + penalty * error².
@@ -86,6 +86,8 @@ class Options:
     def of(cls, /, **options: Any) -> Self:
         """Like the constructor, with a suggestion for a misspelt name."""
         for name in options:
+            if name in ABSOLUTE:
+                raise OptionTypeError(f"unknown option {name!r}: {NO_ABSOLUTE}")
             if name not in cls.__dataclass_fields__:
                 raise OptionTypeError(*unknown("option", name, cls.__dataclass_fields__).args)
         return cls(**options)

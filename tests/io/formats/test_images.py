@@ -3,6 +3,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from tnsearch.data.source import Source
 from tnsearch.errors import InputError
 from tnsearch.io import read, write
 
@@ -101,3 +102,88 @@ def test_a_truncated_picture(tmp_path):
     path.write_bytes(path.read_bytes()[:1500])
     with pytest.raises(InputError, match="truncated"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    ("bands", "dtype", "options"),
+    [
+        (2, "uint8", {"photometric": "minisblack"}),
+        (3, "uint8", {"photometric": "minisblack"}),
+        (5, "uint8", {"photometric": "minisblack", "compression": "zlib"}),
+        (4, "uint8", {"photometric": "rgb", "extrasamples": ["unspecified"]}),
+        (4, "uint8", {"photometric": "rgb", "extrasamples": ["assocalpha"]}),
+        (4, "uint8", {"photometric": "separated"}),
+        (6, "uint16", {"photometric": "rgb", "extrasamples": [0, 0, 0]}),
+        (1, "int8", {}),
+        (1, "uint8", {"photometric": "miniswhite"}),
+        (1, "uint16", {"photometric": "miniswhite", "resolution": (300, 200)}),
+    ],
+)
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_tiff_is_what_tifffile_reads(tmp_path, bands, dtype, options, planar):
+    x = pixels(6, 9, bands, dtype="uint8").astype(dtype).squeeze()
+    stored = np.moveaxis(x, -1, 0) if planar and bands > 1 else x
+    layout = ("separate" if planar else "contig") if bands > 1 else None
+    tifffile.imwrite(tmp_path / "x.tif", stored, planarconfig=layout, **options)
+    array, source = read(tmp_path / "x.tif")
+    assert np.array_equal(array, x)
+    write(tmp_path / "y.tif", array + 0.3, source)
+    with tifffile.TiffFile(tmp_path / "x.tif") as old, tifffile.TiffFile(tmp_path / "y.tif") as new:
+        np.testing.assert_array_equal(new.asarray(), stored, strict=True)
+        for name in ("photometric", "extrasamples", "resolution"):
+            assert getattr(new.pages[0], name) == getattr(old.pages[0], name)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_deep_tiff_is_read_upright_and_written_as_it_was(tmp_path, orientation):
+    x, exif = pixels(6, 9), Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(x).save(tmp_path / "x.png", exif=exif)
+    tifffile.imwrite(tmp_path / "x.tif", x.astype("uint16"), extratags=[(274, "H", 1, orientation)])
+    data = read(tmp_path / "x.tif")
+    assert np.array_equal(data.array, read(tmp_path / "x.png").array)
+    write(tmp_path / "y.tif", *data)
+    with tifffile.TiffFile(tmp_path / "y.tif") as file:
+        assert (file.asarray().tolist(), file.pages[0].tags[274].value) == (x.tolist(), orientation)
+
+
+def test_a_min_is_white_tiff_gives_the_same_picture_in_another_kind(tmp_path):
+    tifffile.imwrite(tmp_path / "x.tif", pixels(6, 9), photometric="miniswhite")
+    write(tmp_path / "y.png", *read(tmp_path / "x.tif"))
+    with Image.open(tmp_path / "x.tif") as old, Image.open(tmp_path / "y.png") as new:
+        assert np.array_equal(old, new)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata"), [("int16", -9999), ("float32", -3.4e38), ("uint8", 0)]
+)
+def test_geotiff_keeps_its_holes_and_its_place(tmp_path, dtype, nodata):
+    x = np.arange(1, 55).reshape(6, 9).astype(dtype)
+    x[1:3, 2] = nodata
+    tags = [(42113, "s", 0, str(nodata)), (33550, "d", 3, (30.0, 30.0, 0.0)), (34737, "s", 0, "a|")]
+    tifffile.imwrite(tmp_path / "x.tif", x, extratags=tags)
+    array, source = read(tmp_path / "x.tif")
+    assert np.array_equal(array.mask, x == x[1, 2])
+    write(tmp_path / "y.tif", array - 1, source)  # takes one value to 0
+    with tifffile.TiffFile(tmp_path / "y.tif") as file:
+        page = file.pages[0]
+        assert np.array_equal(file.asarray() == page.nodata, array.mask)
+        assert (page.tags[33550].value, page.tags[34737].value) == ((30, 30, 0), "a|")
+    with pytest.raises(InputError, match="cannot mark missing"):
+        write(tmp_path / "y.png", array, source)
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png"])
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+def test_equal_frames_stay(tmp_path, suffix, channels):
+    x = pixels(2, 6, 9, *channels)[[0, 0, 1, 1]]
+    if channels == (4,):
+        x = np.where(x[..., 3:] > 99, x | np.uint8([0, 0, 0, 255]), 0)
+    names = ("frame", "height", "width", "channel")[: x.ndim]
+    timing = {"timing": {"loop": 0, "duration": [50, 60, 70, 80]}}
+    write(tmp_path / f"x{suffix}", x, Source("image", None, None, "uint8", None, names, timing))
+    array, source = read(tmp_path / f"x{suffix}")
+    if channels == (4,):
+        array = array * (array[..., 3:] > 0)
+    assert np.array_equal(array, x)
+    assert suffix != ".gif" or source.details == timing

@@ -10,9 +10,9 @@ from tnsearch.io import read, write
 
 @pytest.fixture
 def table(tmp_path):
-    def parse(text, encoding="utf-8"):
+    def parse(text, encoding="utf-8", **options):
         (tmp_path / "x.csv").write_bytes(text.encode(encoding))
-        return read(tmp_path / "x.csv")
+        return read(tmp_path / "x.csv", **options)
 
     return parse
 
@@ -31,6 +31,14 @@ def table(tmp_path):
         '"1,5","-2"\n"3","4000"\n',
         " 1.5 , -2 \n 3 , 4000 \n",
         "# made by savetxt\n  1.5   -2\n  3   4000\n",
+        "# run 7 of 12\n1.5 -2\n# 3 4\n3 4000\n",
+        "# 7, 12\n1.5,-2\n3,4000\n",
+        "Run 7 of 12\n1.5 -2\n3 4000\n",
+        "1.5D+00 -2.0d0\n0.3D+01 4.D3\n",
+        "1.5 \t-2\n\t3  4000\t\n",
+        "1.5|-2\n3|4000\n",
+        "when,a,b\n2024-01-01 12:00,1.5,-2\n2024-01-02 12:00,3,4000\n",
+        "Oslo;1,5;-2\nRome;3;4000\n",
     ],
 )
 def test_the_same_table_saved_in_many_ways(table, text):
@@ -51,6 +59,10 @@ def test_the_same_table_saved_in_many_ways(table, text):
         ("1,5;2\n1.234;7\n", "different marks"),
         ("1.234,5;2\n3;4\n", "'1.234,5' is not a plain number"),
         ("1,nan\n3,4\n", r"NaN at position \(0, 1\)"),
+        ("1 234\t5\n6 789\t1\n", "'1 234' is not a plain number"),
+        ('"$5",1\n"$6",2\n', "is not a plain number"),
+        ("Temperatur\n20,5\n20,25\n", "'20,5' may be two columns.*--delimiter"),
+        ("20,05\n20,25\n", "--delimiter"),
         ("a,b\n", "no row of numbers"),
         ("", "no row of numbers"),
     ],
@@ -81,7 +93,7 @@ def test_writing_back_keeps_the_style_and_names_stay_text(table, tmp_path):
 def test_tables_round_trip_exactly(tmp_path_factory, x, suffix):
     path = tmp_path_factory.getbasetemp() / f"round_trip{suffix}"
     write(path, x)
-    assert np.array_equal(read(path).array, x)
+    assert np.array_equal(read(path, header=False, labels=0).array, x)
 
 
 @pytest.mark.parametrize(
@@ -109,5 +121,78 @@ def test_gaps_in_odd_tables(tmp_path):
     assert parse("a,b,c\n1,2,\n3,4,\n") == [[1, 2, None], [3, 4, None]]
     with pytest.raises(InputError, match="line 2 has 2 values, but the table has 3"):
         parse("1,2,3\n4,5\n")
-    with pytest.warns(UserWarning, match="labels are read as data"):
-        parse(",0,1\n0,5,\n1,3,4\n2,,1\n")
+    assert parse(",0,1\n0,5,\n1,3,4\n2,,1\n") == [[5, None], [3, 4], [None, 1]]
+    assert parse("1\n# a note\n2\n") == [[1], [2]]
+
+
+def test_one_column_with_decimal_commas(table):
+    assert table("Temperatur\n20,00\n20,20\n").array.tolist() == [[20.0], [20.2]]
+    assert table("T\n20,5\n20,25\n", delimiter=";").array.tolist() == [[20.5], [20.25]]
+    assert table("T\n20,5\n20,25\n", delimiter=",").array.tolist() == [[20, 5], [20, 25]]
+
+
+VALUES = np.random.default_rng(0).random((12, 9))
+WAVELENGTHS = [400.2, 411.9, 420.1, 436.0, 440.3, 459.8, 461.1, 480.0, 499.5]
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("rows", [None, list("abcdefghijkl"), range(1990, 2002)])
+@pytest.mark.parametrize("columns", [None, list("rstuvwxyz")])
+def test_a_data_frame_comes_back_with_its_labels(tmp_path, index, rows, columns):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(VALUES, rows, columns)
+    frame.to_csv(tmp_path / "x.csv", index=index)
+    data = read(tmp_path / "x.csv")
+    assert np.array_equal(data.array, VALUES)
+    write(tmp_path / "y.csv", *data)
+    assert (tmp_path / "y.csv").read_text() == (tmp_path / "x.csv").read_text()
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+@pytest.mark.parametrize("header", [WAVELENGTHS, range(400, 490, 10), range(9), range(9, 0, -1)])
+def test_a_header_of_numbers_is_a_doubt(table, header, scale):
+    values = (VALUES * 9 * scale).astype(int)
+    text = "\n".join(",".join(map(str, row)) for row in [header, *values])
+    with pytest.raises(InputError, match=r"line 1 may be a header.*--header or --no-header"):
+        table(text)
+    assert np.array_equal(table(text, header=True).array, values)
+    assert table(text, header=False, labels=0).shape == (13, 9)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("year", [2001, 1999] * 6),
+        ("Zeit (s)", VALUES[:, 0]),
+        ("q", range(12)),
+        ("q", np.repeat([1990, 1995, 2005], 4)),
+        (None, np.linspace(0, 1, 12).round(3)),
+    ],
+)
+def test_a_first_column_of_labels_is_a_doubt(table, name, column):
+    rows = [[name, *"rstuvwxyz"]] * bool(name) + np.c_[column, VALUES].tolist()
+    text = "\n".join(",".join(map(str, row)) for row in rows)
+    with pytest.raises(InputError, match=r"column 1 .*--labels 1.*--labels 0"):
+        table(text)
+    assert np.array_equal(table(text, labels=1).array, VALUES)
+    assert table(text, labels=0).shape == (12, 10)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.arange(60).reshape(6, 10),
+        np.outer(range(1, 9), range(1, 9)),
+        np.eye(9, dtype=int),
+        1 / (1 + np.indices((20, 20)).sum(0)),
+        280 + 10 * np.sin(np.indices((8, 10)).sum(0) / 3),
+        *np.random.default_rng(0).standard_normal((5, 4, 4)),
+    ],
+)
+def test_plain_matrices_raise_no_doubt(table, values):
+    text = "\n".join(",".join(map(str, row)) for row in values)
+    assert np.array_equal(table(text).array, values)
+
+
+def test_a_commented_header_names_the_columns(table):
+    assert table("# a b\n1 2\n5 3\n").source.details["columns"] == ["a", "b"]

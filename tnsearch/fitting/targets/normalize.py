@@ -1,6 +1,7 @@
 """Each kind of input as a target of norm 1."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import exp, isfinite, log, prod
 from sys import float_info
 
@@ -11,6 +12,7 @@ from tnsearch.backend.slabs import LARGE, length, moderate
 from tnsearch.data.factored import Factored
 from tnsearch.data.limits import check_size
 from tnsearch.data.observed import Entries
+from tnsearch.data.profile import Profile
 from tnsearch.data.source import Data
 from tnsearch.data.tensor import Tensor
 from tnsearch.errors import InputError
@@ -24,6 +26,12 @@ from tnsearch.network.structure import tensorization_of
 
 _EXACT, _ROUGHLY_EXACT = 1e-10, 1e-6
 """The errors that count as 0: on a dense array in double precision, and on any other input."""
+_LEAST_SPREAD = 0.01
+"""Where the values vary by less than this share of their norm, the exact error falls with it."""
+_DOUBLE_FLOOR, _SINGLE_FLOOR = 1e-14, 2.0**-24
+"""How far it falls: to what sums in double precision reach, and to float32's own rounding."""
+_INTEGER_ERROR = 0.49
+"""A residual of this norm leaves every integer nearest to its own value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +55,20 @@ class Normalized:
         """Whether the input is in single precision."""
         return self.data.dtype in (np.float32, np.complex64)
 
+    @cached_property
+    def profile(self) -> Profile:
+        """The make-up of the input's values."""
+        return self.data.profile()
+
     @property
     def exact(self) -> float:
-        """The error up to which a fit counts as exact."""
-        return _EXACT if isinstance(self.data, Data) and not self.single else _ROUGHLY_EXACT
+        """The error up to which a fit counts as exact: the values come back, in their own type."""
+        if isinstance(self.data, Factored):
+            return _ROUGHLY_EXACT
+        usual = _EXACT if isinstance(self.data, Data) and not self.single else _ROUGHLY_EXACT
+        floor = _SINGLE_FLOOR if self.single else _DOUBLE_FLOOR
+        exact = max(floor, usual * min(1.0, self.profile.spread / _LEAST_SPREAD))
+        return min(exact, _INTEGER_ERROR / (self.scale or 1)) if _is_integer(self.data) else exact
 
     @property
     def held(self) -> int:
@@ -77,6 +95,8 @@ def normalize(
             the input.
     """
     device.gpus()  # refuses a device that is not there
+    if tol == 0 and _is_integer(data) and max(map(abs, data.source.value_range or (0,))) >= 2**53:
+        raise InputError("integers from 2^53 up cannot be fitted exactly: subtract an offset first")
     made: tuple[Target, float]
     if isinstance(data, Entries):
         made = _masked(data, tensorization or Tensorization.identity(data.shape), holding)
@@ -86,6 +106,10 @@ def normalize(
         made = _factored(data, tensorization)
     target = replace(made[0], device=device)
     return Normalized(data, tensorization, target.condensed(tol) if tol else target, made[1])
+
+
+def _is_integer(data: Tensor) -> bool:
+    return (data.source.dtype or "").startswith(("int", "uint", "bool"))
 
 
 def _dense(array: Array, tensorization: Tensorization | None) -> tuple[Target, float]:

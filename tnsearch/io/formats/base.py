@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from math import inf, prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tnsearch.data.source import Source
+from tnsearch.errors import InputError
 from tnsearch.network import Array
 
 UNNAMED = ""
@@ -21,9 +23,10 @@ class Entry:
 
     Attributes:
         shape, dtype: As stored.
-        load: Reads the values.
+        load: Reads the values. They are masked where the file declares them missing.
         names, details: Give the source's `mode_names` and `details`.
         auxiliary: Read only when asked for by key, like the coordinates of a field.
+        hidden: For what cannot be read, how many numbers it may hold.
     """
 
     shape: tuple[int, ...]
@@ -32,6 +35,16 @@ class Entry:
     names: tuple[str, ...] | None = None
     details: Callable[[], dict[str, Any]] = dict
     auxiliary: bool = False
+    hidden: float = 0
+
+
+def unreadable(fault: str, shape: tuple[int, ...] | None = None) -> Entry:
+    """An entry whose `load` raises `InputError(fault)`. Without a shape it may be of any size."""
+
+    def load() -> Array:
+        raise InputError(fault)
+
+    return Entry(shape or (), np.dtype(object), load, hidden=prod(shape) if shape else inf)
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,7 @@ class Format:
         title: For messages, such as "a NumPy file".
         suffixes: Its file endings, in lower case.
         open: Lists the file's arrays by key. They can be loaded until the context ends.
-        write: Writes one array, with whatever the source knows about it.
+        write: Writes one array, which may be masked, with whatever the source knows about it.
     """
 
     kind: str
@@ -70,5 +83,19 @@ def stored(array: Array, dtype: str | None) -> Array:
 
 
 def plain(array: Array, source: Source, kind: str) -> Array:
-    """`stored` if the source is of this kind of file; other kinds get the values as they are."""
-    return stored(array, source.dtype) if source.kind == kind else array
+    """`stored` if the source is of this kind of file, else the values given. Holes are NaN."""
+    if source.kind == kind:
+        array = np.ma.MaskedArray(stored(np.asarray(array), source.dtype), np.ma.getmask(array))
+    return with_nan(array)
+
+
+def with_nan(array: Array) -> Array:
+    """A plain array with NaN where `array` is masked. Integers then become floats."""
+    if not np.ma.is_masked(array):
+        return np.asarray(array)
+    wide = (
+        array.astype(np.result_type(array.dtype, np.float32))
+        if array.dtype.kind in "biu"
+        else array
+    )
+    return np.ma.filled(wide, np.nan)

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from os import SEEK_END
 from pathlib import Path
 from typing import IO
 from zipfile import ZipFile
 
+import numpy as np
 from numpy.lib import format as npy
 
 from tnsearch.data.source import Source
-from tnsearch.io.formats.base import UNNAMED, Entry, Format, plain
+from tnsearch.io.formats.base import UNNAMED, Entry, Format, plain, unreadable
 from tnsearch.network import Array
 
 
@@ -44,6 +46,9 @@ def _entry(opener: Callable[[], IO[bytes]]) -> Entry:
     with opener() as file:
         first = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
+        if dtype.hasobject:
+            size = file.seek(0, SEEK_END) // np.dtype(float).itemsize
+            return unreadable("the array holds pickled objects, which are never loaded", (size,))
     return Entry(shape, dtype, load)
 
 

@@ -1,71 +1,118 @@
-"""Text tables as arrays of numbers."""
+"""Text tables as arrays of numbers, with their labels kept aside."""
 
 import csv
-import warnings
 from array import array as packed
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tnsearch.data.source import Source
 from tnsearch.errors import InputError
-from tnsearch.io.formats.base import UNNAMED, Entry, Format
-from tnsearch.io.formats.text import TextTable, as_text, is_gap, number
+from tnsearch.io.formats import table_labels
+from tnsearch.io.formats.base import UNNAMED, Entry, Format, with_nan
+from tnsearch.io.formats.text import SNIFFED, Row, TextTable, as_text, is_gap, number
 from tnsearch.network import Array
 
 
 @contextmanager
-def open_table(path: Path, gaps: bool = False) -> Iterator[dict[str, Entry]]:
-    """Yield the file's one array. With `gaps`, empty cells and those marked missing are NaN."""
-    table = TextTable(path, gaps=gaps)
-    array = _numbers(table)
-    _warn_of_labels(array, table.header)
-    columns = [name.strip() for name in table.header] if len(table.header) == table.width else None
-    details = {"columns": columns, "delimiter": table.delimiter, "decimal": table.decimal}
+def open_table(
+    path: Path,
+    gaps: bool = False,
+    header: bool | None = None,
+    labels: int | None = None,
+    delimiter: str | None = None,
+) -> Iterator[dict[str, Entry]]:
+    """Yield the file's one array. With `gaps`, empty cells and those marked missing are NaN.
+
+    The other arguments are those of `read`.
+    """
+    table = TextTable(path, gaps=gaps, delimiter=delimiter)
+    lines, top = zip(*islice(table, SNIFFED), strict=True)
+    skip = table_labels.text_columns(top) if labels is None else labels
+    if type(skip) is not int or not 0 <= skip < table.width:
+        raise InputError(f"labels must be a count of columns below {table.width}, not {labels!r}")
+    names = table.header if len(table.header) == table.width else None
+    unsure = header is None and not names
+    start = int(
+        table_labels.has_header(lines[0], top, skip) if unsure else not names and bool(header)
+    )
+    if start:
+        names = ["" if cell == "nan" else cell for cell in top[0]]
+    names = names and [name.strip() for name in names]
+    array = _numbers(table, islice(table, start, None), skip, lines[0] * (unsure and not start))
+    if unsure and not start:
+        table_labels.check_first_row(lines[0], array)
+    if labels is None and table_labels.has_index(names[skip] if names else None, array, skip):
+        array, skip = array[:, 1:].copy(), 1
+    details: dict[str, Any] = {"delimiter": table.delimiter, "decimal": table.decimal}
+    details["columns"] = names and names[skip:]
+    if skip:
+        details["corner"] = names and names[:skip]
+        details["rows"] = [cells[:skip] for _, cells in islice(table, start, None)]
     yield {UNNAMED: Entry(array.shape, array.dtype, lambda: array, details=lambda: details)}
 
 
-def _numbers(table: TextTable) -> Array:
+def options_of(source: Source, path: Path) -> dict[str, Any]:
+    """The arguments of `read` for a table at `path` that is laid out like the source's."""
+    details = source.details
+    options = {"header": bool(details.get("columns")), "labels": len(details.get("rows", [()])[0])}
+    return options | {"delimiter": _style(source, path)[0]}
+
+
+def _numbers(table: TextTable, rows: Iterable[Row], skip: int, first: int) -> Array:
+    """The cells after the first `skip` columns. Line `first` may be a header, for all we know."""
     values = packed("d")
-    for line, cells in table:
+    for line, whole in rows:
+        cells = whole[skip:]
         pointed = [cell.replace(",", ".") for cell in cells] if table.decimal == "," else cells
         try:
-            values.extend(map(float, pointed))
+            values.extend(list(map(float, pointed)))
         except ValueError:
-            column = list(map(number, cells)).index(None)
-            cell = cells[column].strip()
+            numbers = list(map(number, cells))
+            if None not in numbers:
+                values.extend(numbers)  # type: ignore[arg-type]
+                continue
+            cell, column = cells[numbers.index(None)].strip(), numbers.index(None) + skip + 1
             fault = f"{cell[:40]!r} is not a plain number" if cell else "the cell is empty"
             advice = "; to complete the table, give --missing nan" * is_gap(cell)
-            raise InputError(f"line {line}, column {column + 1}: {fault}{advice}") from None
-    return np.frombuffer(values).reshape(-1, table.width)
+            advice += "; if the line is a header, give --header" * (line == first)
+            if column < table.width and column <= skip + 2 and not is_gap(cell):
+                advice += f"; if the column holds labels, give --labels {column}"
+            raise InputError(f"line {line}, column {column}: {fault}{advice}") from None
+    if not values:
+        raise InputError("the table has a header but no row of numbers")
+    return np.frombuffer(values).reshape(-1, table.width - skip)
 
 
-def _warn_of_labels(table: Array, header: Sequence[str]) -> None:
-    """Data frames and spreadsheets save their labels around an empty corner."""
-    labels = table[:, 0] if header else table[1:, 0]
-    corner = not header[0].strip() if header else np.isnan(table[0, 0])
-    if corner and len(labels) > 2 and (labels[1:] > labels[:-1]).all():
-        warnings.warn(
-            "the table's corner is empty and its first column rises: labels are read as data, "
-            "so save it without any",
-            stacklevel=1,
-        )
+def _style(source: Source, path: Path) -> tuple[str, str]:
+    """The delimiter and the decimal mark: the source's, if the ending is the same."""
+    style = source.details if path.suffix.lower() == source.suffix else {}
+    usual = "\t" if path.suffix.lower() == ".tsv" else ","
+    return style.get("delimiter", usual), style.get("decimal", ".")
 
 
 def _write(path: Path, array: Array, source: Source) -> None:
     if array.ndim > 2 or array.dtype.kind == "c":
         raise InputError(f"a {array.dtype} array of shape {array.shape} does not fit a table")
-    style = source.details if path.suffix == source.suffix else {}
-    delimiter = style.get("delimiter", "\t" if path.suffix == ".tsv" else ",")
-    decimal = style.get("decimal", ".")
+    delimiter, decimal = _style(source, path)
+    array = with_nan(array.astype(np.uint8) if array.dtype == bool else array)
+    rows = source.details.get("rows") or [[]] * len(array)
+    if len(rows) != len(array):
+        raise InputError(f"the source has labels for {len(rows):,} rows, not {len(array):,}")
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
         if columns := source.details.get("columns"):
-            writer.writerow(map(as_text, columns))
-        for row in array.reshape(len(array), -1):
-            writer.writerow(str(value).replace(".", decimal) for value in row)
+            writer.writerow(map(_label, [*source.details.get("corner", ()), *columns]))
+        for own, row in zip(rows, array.reshape(len(array), -1), strict=True):
+            writer.writerow([*map(_label, own), *(str(x).replace(".", decimal) for x in row)])
+
+
+def _label(cell: str) -> str:
+    return as_text(cell) if number(cell) is None else cell
 
 
 TABLE = Format(

@@ -7,12 +7,16 @@ It finds the delimiter, the titles, the width and the decimal mark, and yields r
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tnsearch.data.limits import in_bytes
-from tnsearch.errors import InputError
+from tnsearch.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MAX_TABLE_BYTES = 1_000_000_000
 MISSING = ("na", "n/a", "#n/a", "null", "none", "-", "?")
@@ -21,7 +25,15 @@ MISSING = ("na", "n/a", "#n/a", "null", "none", "-", "?")
 Row = tuple[int, list[str]]
 """A line number and the line's cells."""
 
-_SNIFFED = 2000  # lines that settle the delimiter and the width: more than any preamble has
+SNIFFED = 2000
+"""The lines that settle a table's layout: more than any preamble has."""
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,'\s\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
+"""A number with its digits in groups of three, as in 1,095.86. No reader takes those."""
+
+_DELIMITERS = {",": ",", ";": ";", "|": "|", "\t": "\t", "tab": "\t", " ": " ", "space": " "}
+_COMMENT = re.compile(r"\s*(#+(\s|$)|%\s)")  # not #N/A, #DIV/0! or #ff0000
+_FORTRAN = re.compile(r"(?<=[\d.])[dD](?=[+-]?\d)")  # the exponent in 1.0D+00
+_SPACED = re.compile(r"[\d.] +[-+.\d]")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: a fraction, or a thousand?
 
 
@@ -33,6 +45,7 @@ class TextTable:
         text: Whether cells may be text. Titles are then the leading rows that are much shorter
             than the rest; otherwise they are the leading rows without a number.
         gaps: Whether cells that are empty or in `MISSING` keep their place, as "nan".
+        delimiter: The character between cells, or "tab" or "space". By default the cells decide.
 
     Attributes:
         delimiter, decimal: The characters between cells and before a fraction.
@@ -44,14 +57,21 @@ class TextTable:
             raises it when it is reached.
     """
 
-    def __init__(self, path: Path, *, text: bool = False, gaps: bool = False) -> None:
+    def __init__(
+        self, path: Path, *, text: bool = False, gaps: bool = False, delimiter: str | None = None
+    ) -> None:
+        if delimiter is not None and delimiter not in _DELIMITERS:
+            raise unknown("delimiter", delimiter, [",", ";", "|", "tab", "space"])
         self._lines, self._gaps = _read_lines(path), gaps
-        self.delimiter = _delimiter(self._lines, path.suffix.lower())
+        self._comments = {n for n, line in enumerate(self._lines, 1) if _COMMENT.match(line)}
+        body = [line for n, line in enumerate(self._lines[:SNIFFED], 1) if n not in self._comments]
+        self.delimiter = _DELIMITERS[delimiter or _delimiter(body, path.suffix.lower(), text)]
+        self._uncomment_header()
         self.header: list[str] = []
         self._last_title = 0
         usual = self._usual_width() if text else 0
         for line, cells in self._filled_rows():
-            if not (_is_short_text(cells, usual) if text else _has_no_number(cells)):
+            if not (_is_short_text(cells, usual) if text else self._is_title(line, cells)):
                 break
             self._last_title, self.header = line, cells
         else:
@@ -79,9 +99,36 @@ class TextTable:
                 yield line, cells
 
     def _all_rows(self) -> Iterator[Row]:
-        text = (line.lstrip(" ") + "\n" for line in self._lines)
-        reader = csv.reader(text, delimiter=self.delimiter, skipinitialspace=True)
-        return ((reader.line_num, cells) for cells in reader)
+        lines = ("" if n in self._comments else line for n, line in enumerate(self._lines, 1))
+        reader = self._reader(lines)
+        rows = ((reader.line_num, cells) for cells in reader)
+        return (row for row in rows if row[0] not in self._comments)
+
+    def _reader(self, lines: Iterable[str]) -> "Reader":
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").rstrip(" ") for line in lines)
+        text = (line.lstrip(" ") + "\n" for line in lines)
+        return csv.reader(text, delimiter=self.delimiter, skipinitialspace=True)
+
+    def _uncomment_header(self) -> None:
+        """A comment just above the first numbers is their header, if it has a name for each."""
+        line, cells = next(self._filled_rows(), (0, []))
+        if line - 1 in self._comments and not _has_no_number(cells):
+            bare = _COMMENT.sub("", self._lines[line - 2], count=1)
+            names = next(self._reader([bare]))
+            if len(names) == len(cells) and _has_no_number(names):
+                self._lines[line - 2] = bare
+                self._comments.remove(line - 1)
+
+    def _is_title(self, line: int, cells: Sequence[str]) -> bool:
+        """Whether a leading row has no number, or is a sentence above a table of numbers."""
+        if _has_no_number(cells):
+            return True
+        if self.delimiter != " " or not _has_no_number(cells[:1]):
+            return False
+        below = [row for n, row in islice(self._filled_rows(), SNIFFED) if n > line]
+        numeric = bool(below) and number(below[-1][0]) is not None
+        return numeric and len(cells) != len(below[-1])
 
     def _filled_rows(self) -> Iterator[Row]:
         """The rows that are not empty, without the empty cells at their ends."""
@@ -98,7 +145,7 @@ class TextTable:
                 yield line, ["nan" if is_gap(c) else c for c in cells[: self.width] or [""]]
 
     def _usual_width(self) -> int:
-        counts = Counter(len(cells) for _, cells in islice(self._filled_rows(), _SNIFFED))
+        counts = Counter(len(cells) for _, cells in islice(self._filled_rows(), SNIFFED))
         if not counts:
             raise InputError("the table is empty")
         return max(counts, key=lambda width: (counts[width], width))
@@ -109,7 +156,7 @@ def number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", "."))
     except ValueError:
-        return None
+        return number(_FORTRAN.sub("e", cell)) if "." in cell and _FORTRAN.search(cell) else None
 
 
 def plain_number(cell: str) -> float | None:
@@ -146,21 +193,40 @@ def _read_lines(path: Path) -> list[str]:
         raise InputError("the text is not UTF-8; save the table as CSV UTF-8") from None
 
 
-def _delimiter(lines: Sequence[str], suffix: str) -> str:
+def _delimiter(lines: Sequence[str], suffix: str, text: bool) -> str:
     """The delimiter of the lines that hold only numbers. Titles and names may hold any."""
-    filled = (re.sub(r"(?i)\bn/?an?\b", "0", line.strip()) for line in lines[:_SNIFFED])
-    numeric = (line for line in filled if re.fullmatch(r'[-+.,;"\s]*\d[-+.,;"\d\seE]*', line))
-    sample = max(islice(numeric, 100), key=lambda line: "\t" in line, default=None)
-    sample = sample or next((line.strip() for line in reversed(lines) if line.strip()), "")
+    lines = [line.strip() for line in lines if line.strip()]
+    filled = (re.sub(r"(?i)\bn/?an?\b", "0", line) for line in lines)
+    numeric = [line for line in filled if re.fullmatch(r'[-+.,;|"\s]*\d[-+.,;|"\d\seEdD]*', line)]
+    sample = max(numeric[:100] or lines[-1:], key=lambda line: "\t" in line, default="")
     sample = re.sub(r'"[^"]*"', "0", sample)  # a quoted cell may hold any delimiter
     if "\t" in sample:
-        return "\t"
-    if ";" in sample:
-        return ";"
+        cells = (cell.strip() for line in numeric for cell in line.split("\t"))
+        mixed = any(_SPACED.search(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
+        return " " if mixed else "\t"
+    if marks := [mark for mark in ";|" if mark in sample]:
+        return marks[0]
     if suffix == ".tsv" and re.fullmatch(r"[-+]?\d+,\d+", sample):  # one column, decimal commas
         return "\t"
-    spaced = re.search(r"\d +[-+.\d]", sample) and ("," not in sample or suffix != ".csv")
-    return " " if spaced else ","
+    if "," in sample and (suffix == ".csv" or ":" in sample or not _SPACED.search(sample)):
+        return "," if text else _comma_or_fraction(lines, numeric)
+    return " " if _SPACED.search(sample) else ","
+
+
+def _comma_or_fraction(lines: Sequence[str], numeric: Sequence[str]) -> str:
+    """The delimiter of lines such as 20,05: two columns, or one with decimal commas."""
+    if not numeric or not all(re.fullmatch(r"[-+]?\d+,\d+", line) for line in numeric):
+        return ","
+    header = ["", *takewhile(lambda line: line != numeric[0], lines)][-1]
+    padded = any(re.search(r",0\d", line) for line in numeric)  # no whole number is written so
+    if "," in header or not (header or padded):
+        return ","
+    if header and padded:
+        return ";"
+    raise InputError(
+        f"{numeric[0]!r} may be two columns or one number with a decimal comma; give "
+        "--delimiter ',' for two or --delimiter ';' for one (delimiter= in read)"
+    )
 
 
 def _decimal_mark(lines: Sequence[str], rows: Iterator[Row], delimiter: str) -> str:

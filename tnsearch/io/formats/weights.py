@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from tnsearch.data.source import Source
+from tnsearch.errors import InputError
 from tnsearch.io.extras import require
-from tnsearch.io.formats.base import Entry, Format, plain
+from tnsearch.io.formats.base import Entry, Format, plain, unreadable
 from tnsearch.network import Array
 
 _TYPES = {
@@ -33,20 +34,23 @@ def open_safetensors(path: Path) -> Iterator[dict[str, Entry]]:
     """Yield the tensors by key."""
     with _library("safetensors").safe_open(path, framework="numpy") as file:
         headers = {key: file.get_slice(key) for key in file.keys()}  # noqa: SIM118
-        yield {
-            key: Entry(
-                tuple(header.get_shape()),
-                np.dtype(_TYPES.get(header.get_dtype(), "void")),
-                partial(file.get_tensor, key),
-            )
-            for key, header in headers.items()
-        }
+        details = {"metadata": file.metadata()}
+
+        def entry(key: str, shape: tuple[int, ...], code: str) -> Entry:
+            if code not in _TYPES:
+                return unreadable(f"{key!r} is of type {code}, which cannot be read", shape or (1,))
+            load = partial(file.get_tensor, key)
+            return Entry(shape, np.dtype(_TYPES[code]), load, details=lambda: details)
+
+        yield {key: entry(key, tuple(h.get_shape()), h.get_dtype()) for key, h in headers.items()}
 
 
 def _write(path: Path, array: Array, source: Source) -> None:
     library = _library("safetensors.numpy")
     array = np.ascontiguousarray(plain(array, source, "safetensors"))
-    library.save_file({source.key or "data": array}, path)
+    if array.dtype.name not in _TYPES.values():
+        raise InputError(f"a safetensors file cannot hold {array.dtype}; write a .npy file")
+    library.save_file({source.key or "data": array}, path, source.details.get("metadata"))
 
 
 SAFETENSORS = Format(

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
+from tnsearch.data.arrays import working_dtype
 from tnsearch.data.factored import Factored
 from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data, Source
@@ -30,11 +32,14 @@ def write_copy(folder: Path, data: Tensor) -> str:
         return path.name
     with atomic(path) as scratch:
         if isinstance(data, Entries):
-            save_npz(scratch, _arrays(data))
+            rows = data.coordinates.astype(np.min_scalar_type(max(data.shape)))
+            values = _narrowed(data.values, data.source)
+            save_npz(scratch, _arrays(data) | {"coordinates": rows, "values": values})
         else:
             with scratch.open("wb") as file:
                 # Given a real file, NumPy writes it in C and loses the reason for a failure.
-                np.save(SimpleNamespace(write=file.write), data.array, allow_pickle=False)
+                array = _narrowed(data.array, data.source)
+                np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
     return path.name
 
 
@@ -59,6 +64,17 @@ def fingerprint(data: Tensor) -> str:
     if isinstance(data, Factored):
         digest.update(json.dumps(structure_to_json(data.network.structure)).encode())
     return digest.hexdigest()
+
+
+def _narrowed(array: Array, source: Source) -> Array:
+    """The array in the type that it came in, if reading that gives the same bits again."""
+    with suppress(TypeError), np.errstate(all="ignore"):  # NumPy alone does not know bfloat16
+        own = np.dtype(source.dtype or array.dtype)
+        if own.kind in "biuf" and own.itemsize < array.itemsize:
+            narrow = array.astype(own) if working_dtype(own) == array.dtype else array
+            if np.array_equal(narrow, array) and (np.signbit(narrow) == np.signbit(array)).all():
+                return narrow
+    return array
 
 
 def _arrays(data: Tensor) -> dict[str, Array]:

@@ -1,0 +1,98 @@
+"""Arrays of other libraries, with their labels and their declared missing values."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tnsearch.data.arrays import to_numpy
+from tnsearch.data.limits import check_size
+from tnsearch.data.source import Source
+from tnsearch.io import conventions, labels
+from tnsearch.io.extras import require
+from tnsearch.io.formats import hdf5, netcdf, zarr_stores
+from tnsearch.io.formats.base import with_nan
+from tnsearch.io.formats.images import colour_mode
+from tnsearch.network import Array
+
+
+def unwrapped(x: Any) -> tuple[Array, Source]:
+    """Anything array-like as an unchecked array, masked where it says so, and its labels."""
+    source = Source()
+    if isinstance(getattr(x, "shape", None), tuple) and not hasattr(type(x), "nnz"):
+        check_size(x.shape, 4)  # lazy arrays are refused before they are computed
+    if _is(x, "xarray", "DataArray"):
+        x, source = conventions.masked(to_numpy(x), x.attrs), _xarray_source(x)
+    elif _is(x, "netCDF4", "Variable"):
+        source = Source(key=x.name, mode_names=x.dimensions, details=netcdf.details(x))
+        x = netcdf.values(x)
+    elif _is(x, "h5py", "Dataset"):
+        x = conventions.masked(hdf5.values(x), hdf5.attributes_of(x))
+    elif _is(x, "zarr", "Array"):
+        x = conventions.masked(to_numpy(x), zarr_stores.variable(x).attributes)
+    elif _is(x, "PIL.Image", "Image"):
+        x = np.asarray(x.convert(colour_mode(x)))
+        source = Source(mode_names=("height", "width", "channel")[: x.ndim])
+    elif _is(x, "pandas", "DataFrame") or _is(x, "pandas", "Series"):
+        x = _frame_values(x)
+    elif isinstance(getattr(x, "dims", None), tuple):
+        source = Source(mode_names=tuple(map(str, x.dims)))
+    array = to_numpy(x)
+    return array, replace(source, dtype=array.dtype.name)
+
+
+def to_xarray(array: Array, source: Source) -> Any:
+    """An `xarray.DataArray` with a source's name, axes, coordinates and attributes."""
+    xarray = require("xarray", "xarray")
+    dims, coordinates = labels.dims_of(source, array.ndim), {}
+    for name, axes, values, attributes in labels.coordinates_of(source):
+        variable = xarray.Variable(axes, values, attributes)
+        if not source.details.get("decoded") or name in source.details["calendars"]:
+            variable = xarray.conventions.decode_cf_variable(name, variable)
+        if set(variable.dims) <= set(dims):
+            coordinates[name] = variable
+    attributes = conventions.meaningful(source)
+    attributes.pop("coordinates", None)
+    return xarray.DataArray(with_nan(array), coordinates, dims, source.key, attributes)
+
+
+def _is(x: Any, module: str, name: str) -> bool:
+    """`isinstance`, without importing a library that the caller has not."""
+    return isinstance(x, getattr(sys.modules.get(module), name, ()))
+
+
+def _xarray_source(x: Any) -> Source:
+    coordinates, calendars = {}, []
+    for name, coordinate in x.coords.items():
+        variable = coordinate.variable
+        if (
+            variable.dtype == object
+            and variable.size
+            and hasattr(variable.values.flat[0], "calendar")
+        ):
+            variable = sys.modules["xarray"].conventions.encode_cf_variable(variable)
+            calendars.append(str(name))
+        dims = tuple(map(str, variable.dims))
+        coordinates[str(name)] = labels.Variable(dims, variable.attrs, variable.to_numpy)
+    others = " ".join(str(name) for name in x.coords if name not in x.dims)
+    details = labels.details_of(
+        x.attrs | ({"coordinates": others} if others else {}), coordinates, {}
+    )
+    details |= {"decoded": True, "calendars": calendars}
+    key = None if x.name is None else str(x.name)
+    return Source(key=key, mode_names=tuple(map(str, x.dims)), details=details)
+
+
+def _frame_values(frame: Any) -> Any:
+    """The values of a data frame or a series. In a nullable column, NA is declared missing."""
+    dtypes = list(frame.dtypes) if frame.ndim == 2 else [frame.dtype]
+    if dtypes and all(dtype.kind in "biuf" for dtype in dtypes):
+        with suppress(TypeError):  # a type that NumPy does not have
+            common = np.result_type(*[getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes])
+            nullable = [not isinstance(dtype, np.dtype) for dtype in dtypes]
+            holes = frame.isna().to_numpy() & np.array(nullable)
+            values = np.where(holes, 0, frame.to_numpy(object)) if holes.any() else frame.to_numpy()
+            return np.ma.MaskedArray(values.astype(common, copy=False), holes)
+    return frame
