@@ -113,7 +113,7 @@ class Context:
             return self.objective
         points = self.goal.points(self.state.front)
         smallest = points[0][0]
-        largest = min(points[-1][0], self.goal.entries * tuning.USEFUL_SIZE)
+        largest = max(smallest, min(points[-1][0], self.goal.entries * tuning.USEFUL_SIZE))
         size = smallest * (largest / smallest) ** (rng.random() ** tuning.FRONT_BIAS)
         logs = np.log([(s, max(error, self.goal.exact)) for s, error in points]).T
         error = float(np.exp(np.interp(np.log(size), *logs)))
@@ -155,6 +155,7 @@ class Context:
         size = max(1.0, self.target.size / tuning.REFERENCE_SIZE) ** tuning.SWEEP_LIMIT_EXPONENT
         limit = tuning.SWEEP_LIMIT * size * self.maturity * self.policy.cost_limit
         effort = Effort(sweeps, ridge, objective.enough, wanted, limit, objective.loss)
+        effort = replace(effort, max_rank=self.space.max_rank)
         return replace(effort, shrink=self.shrink) if self.target.incomplete else effort
 
     @property

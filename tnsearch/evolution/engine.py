@@ -69,6 +69,7 @@ class Engine:
         else:
             self._restore(state)
         effort = Effort(tuning.START_SWEEPS, 0.0, goal.exact, goal.tol or goal.exact)
+        effort = replace(effort, max_rank=space.max_rank)
         for start in starts:
             job = Job(start.structure, effort, 0, space.free, start)
             self.state.ready.append(Ticket(job, "seed:start", seeds.first_seed(context)[1]))
@@ -78,10 +79,11 @@ class Engine:
         context, state = self._context, self.state
         state.front, state.baseline = snapshot.front, snapshot.baseline
         state.asked = state.draws = snapshot.jobs
-        state.fits, state.work = snapshot.fits, snapshot.work
+        state.fits, state.work, state.generation = snapshot.fits, snapshot.work, snapshot.generation
         state.slope = front_slope(context.goal.points(state.front), context.goal)
         state.best_tree = context.goal.points([self.pick])[0]
-        state.improved = state.fits, state.work, 0, context.objective.cost_of(self.pick)
+        cost = context.objective.cost_of(self.pick)
+        state.improved = state.fits, state.work, state.generation, cost
         if not self._plain:
             state.seeds = seeds.schedule(context)
             admit(context, [self.pick, *snapshot.population], seeds.first_seed(context)[1])

@@ -58,7 +58,8 @@ class Job:
 
     def run(self, target: Target, check: Check) -> Outcome:
         """Do the job on `target`. `check` is called often, and may raise to abandon it."""
-        fitter = Fitter(target.compressed(self.effort.loss), self.free, self.seed, check)
+        target = target.compressed(self.effort.loss)
+        fitter = Fitter(target, self.free, self.seed, check, self.effort.max_rank)
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             self._run(fitter)
         return Outcome(tuple(fitter.found), fitter.work, fitter.anneal_gain)

@@ -86,7 +86,9 @@ def _brood(
         genes.resize_like(parent.fitted, _size(parent.fitted, objective, rng))
         child = _admitted(context, parent.fitted, genes.chromosome(), origin)
         if child is not None:
-            brood.setdefault(child.key, (child, genes.pair))
+            # The new core of a split is gone again if scaling has pruned all its bonds.
+            pair = genes.pair if max(genes.pair or (0,)) < len(child.modes) else None
+            brood.setdefault(child.key, (child, pair))
         if len(brood) == wanted:
             break
     return list(brood.values())

@@ -16,6 +16,7 @@ class Snapshot:
         jobs: All finished jobs, and so the number of the next ticket.
         work: Nominal seconds spent.
         baseline: (params, error) of SVDs along the graph with the modes in the given order.
+        generation: The number of the generation under way.
     """
 
     front: list[Fitted]
@@ -24,3 +25,4 @@ class Snapshot:
     jobs: int
     work: float
     baseline: list[tuple[int, float]]
+    generation: int = 0

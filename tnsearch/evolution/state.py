@@ -111,4 +111,6 @@ class State:
         """The part that any version of the engine can go on from."""
         parents = [individual.fitted for individual in self.population]
         jobs = self.asked - len(self.pending)
-        return Snapshot(self.front, parents, self.fits, jobs, self.work, self.baseline)
+        return Snapshot(
+            self.front, parents, self.fits, jobs, self.work, self.baseline, self.generation
+        )

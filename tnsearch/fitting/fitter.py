@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
@@ -52,6 +53,7 @@ class Fitter:
         free: Whether the graph is free, so that cores may be merged and rank-1 bonds dropped.
         seed: The seed of `rng`, which draws every random core.
         check: Called between steps.
+        max_rank: See `Effort`.
 
     Attributes:
         found: The networks passed to `keep`.
@@ -59,8 +61,10 @@ class Fitter:
         anneal_gain: What longer annealing gained, if a fit has shown that.
     """
 
-    def __init__(self, target: Target, free: bool, seed: int, check: Check) -> None:
-        self.target, self.check, self._free = target, check, free
+    def __init__(
+        self, target: Target, free: bool, seed: int, check: Check, max_rank: float = inf
+    ) -> None:
+        self.target, self.check, self._free, self._max_rank = target, check, free, max_rank
         self.rng = np.random.default_rng(seed)
         self.found: list[Fitted] = []
         self.work = 0.0
@@ -157,7 +161,7 @@ class Fitter:
                 return Fitted(network, error, weights=even)
             error = after
         self.work += len(weights) * _GAUGE_CALLS * CALL + network.params * _GAUGE_COPIES * COPY
-        if self._free and (slim := tidy(gauged)).structure != gauged.structure:
+        if self._free and (slim := tidy(gauged, self._max_rank)).structure != gauged.structure:
             whole = len(slim.cores) == 1 and self.fit(slim.structure, slim, Effort(1, 0, 0, 0))
             return whole or self.simplify(slim, error)  # one core can hold the data itself
         return Fitted(gauged, error, weights=weights)

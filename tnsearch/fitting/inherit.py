@@ -1,7 +1,7 @@
 """Starting cores for a structure: random ones, or a parent's, cut and padded to fit."""
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -148,10 +148,13 @@ def _divide(merged: Network, child: Structure, u: int, v: int, rng: np.random.Ge
     return Network(child, tuple(cores))
 
 
-def tidy(network: Network) -> Network:
-    """`network` without rank-1 bonds, and with cores merged wherever that saves parameters."""
+def tidy(network: Network, max_rank: float = inf) -> Network:
+    """`network` without rank-1 bonds, and with cores merged wherever that saves parameters.
+
+    Merging multiplies the ranks of bonds to a common neighbour, but never to above `max_rank`.
+    """
     network = _strip(network)
-    while (pair := network.structure.worth_merging()) is not None:
+    while (pair := network.structure.worth_merging(max_rank)) is not None:
         network = _strip(merge(network, *pair))
     return network
 

@@ -36,6 +36,7 @@ class Effort:
         limit: Nominal seconds that one sweep may cost.
         loss: The error that compressing the target may add.
         shrink: The ridge that is left after annealing, as a multiple of the squared error.
+        max_rank: The highest rank that merging two cores of a free graph may give a bond.
     """
 
     sweeps: int
@@ -45,6 +46,7 @@ class Effort:
     limit: float = inf
     loss: float = 0.0
     shrink: float = field(default_factory=lambda: tuning.RESIDUAL_RIDGE)
+    max_rank: float = inf
 
 
 class Solver:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
+from math import inf, prod
 
 from tnsearch.network.tensorization import Tensorization
 
@@ -125,15 +125,20 @@ class Structure:
                 ranks[a, b] = ranks.get((a, b), 1) * rank
         return self.rewired(modes, ranks)
 
-    def worth_merging(self) -> Edge | None:
-        """The two bonded cores whose contraction saves the most parameters, if any saves some."""
+    def worth_merging(self, max_rank: float = inf) -> Edge | None:
+        """The two bonded cores whose contraction saves the most parameters, if any saves some.
+
+        Those whose contraction would leave a bond above `max_rank` are passed over.
+        """
         sizes = list(map(prod, self.core_shapes))
         savings = [
             (sizes[u] + sizes[v] - sizes[u] * sizes[v] // rank**2, (u, v))
             for (u, v), rank in zip(self.edges, self.ranks, strict=True)
         ]
-        saving, pair = max(savings, default=(0, None))
-        return pair if saving > 0 else None
+        for saving, pair in sorted(savings, reverse=True):
+            if saving > 0 and max(self.merged(*pair).ranks, default=1) <= max_rank:
+                return pair
+        return None
 
     def usable(self) -> "Structure":
         """Lower each rank that exceeds the product of the other axes of a core it touches.

@@ -91,6 +91,7 @@ def decode_durable(data: Any, arrays: Sequence[Array]) -> Record:
 
     held = msgspec.convert(data, _Durable)
     front, population = list(map(fitted, held.front)), list(map(fitted, held.population))
-    snapshot = Snapshot(front, population, held.fits, held.jobs, held.work, held.baseline)
     generations = [Generation(*row) for row in held.generations]
+    last = generations[-1].generation if generations else 0
+    snapshot = Snapshot(front, population, held.fits, held.jobs, held.work, held.baseline, last)
     return Record(snapshot, held.seconds, held.history, generations)

@@ -40,7 +40,7 @@ SCHEMA: dict[str, tuple[type, str]] = {
     "space": (Space, "topology groupings max_rank order seeds"),
     "objective": (Objective, "goal size error worst slope anneal_gain polish_work"),
     "goal": (Goal, "entries exact tol max_params penalty validated"),
-    "effort": (Effort, "sweeps ridge enough wanted limit loss shrink"),
+    "effort": (Effort, "sweeps ridge enough wanted limit loss shrink max_rank"),
     "fitted": (Fitted, "network weights error shrink sweeps sweep_work"),
     "network": (Network, "structure cores"),
     "structure": (Structure, "shape modes edges ranks tensorization"),
