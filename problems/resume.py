@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +51,8 @@ def fingerprint(result: tnsearch.Result) -> tuple[object, ...]:
         for point in result.front
     ]
     history = [(fits, params, error) for fits, _, params, error in result.history]
-    return front, history, result.pick, result.fits, result.stop_reason, result.lower_bound
+    course = history, [replace(row, seconds=0) for row in result.generations]
+    return front, course, result.pick, result.fits, result.stop_reason, result.lower_bound
 
 
 def run_and_kill(case: Case, folder: Path, seconds: float) -> bool:

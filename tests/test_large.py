@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import tnsearch
 from tests.networks import planted, quick
-from tnsearch.network import slabs
+from tnsearch.backend import slabs
+from tnsearch.network.residual import residual_norm
 
 SHAPE = (44, 46, 45, 47)
 
@@ -147,5 +148,5 @@ def test_a_residual_by_slabs_equals_the_whole_one(topology, seed, slab):
     x, seen = rng.standard_normal(structure.shape), rng.random(structure.shape) < 0.7
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(slabs, "SLAB", slab)
-        error = slabs.residual_norm(network, x, seen, 3.0, rough=False)
+        error = residual_norm(network, x, seen, 3.0, rough=False)
     assert error == pytest.approx(np.linalg.norm((network.contract() - x / 3)[seen]))

@@ -1,4 +1,3 @@
-import re
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +11,7 @@ import tnsearch
 from problems import rivals
 from problems.photos import waves
 from tests.networks import nothing, planted, quick, reference, target_of
+from tnsearch.evolution.jobs import Job
 from tnsearch.fitting.fitter import Fitter
 
 
@@ -52,13 +52,12 @@ def test_tight_cuts_single_out_a_planted_grid(seed):
     assert result.params <= structure.params
 
 
-def test_without_inheritance_no_job_has_a_parent(tmp_path):
-    def origins(name, **options):
-        search(waves(32), "ring", tol=0.1, max_fits=60, run_dir=tmp_path / name, **options)
-        return (tmp_path / name / "fits.csv").read_text()
-
-    assert "swap" in origins("with")
-    assert not re.search("swap|grow|prune|ladder", origins("without", inheritance=False))
+@pytest.mark.parametrize("inheritance", [True, False])
+def test_only_with_inheritance_a_job_has_a_parent(inheritance, monkeypatch):
+    jobs, run = [], Job.run
+    monkeypatch.setattr(Job, "run", lambda job, *args: jobs.append(job) or run(job, *args))
+    search(waves(32), "ring", tol=0.1, max_fits=60, inheritance=inheritance)
+    assert any(job.parent for job in jobs) == inheritance
 
 
 def test_a_noisy_ring_is_found():

@@ -123,3 +123,22 @@ def test_a_tuned_number_takes_effect_when_it_is_set(monkeypatch):
     monkeypatch.setattr("tnsearch.fitting.tuning.RESIDUAL_RIDGE", 7.0)
     assert not solver.affordable
     assert Effort(10, 0.0, 0.1, 0.1).shrink == 7.0
+
+
+def test_annealing_beats_plain_als_at_equal_sweeps():
+    walks = np.random.default_rng(0).standard_normal((64, 64)).cumsum(0)
+    target = target_of(walks.reshape([4] * 6))
+    structure = graph("ring", 6).structure([4] * 6, [4] * 6)
+
+    def log_ratio(seed, sweeps=100):
+        start = random_network(structure, REAL, np.random.default_rng(seed))
+        solver, als = (
+            Solver(target, structure, Effort(0, 0, 0, 0)),
+            target.sweeper(structure, False),
+        )
+        solver.start(start)
+        als.start(start)
+        plain = [als.sweep() for _ in range(sweeps)][-1] ** 0.5
+        return np.log(solver.anneal(sweeps, INITIAL_RIDGE, nothing) / plain)
+
+    assert np.median([log_ratio(seed) for seed in range(8)]) < -0.005

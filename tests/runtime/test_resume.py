@@ -11,13 +11,20 @@ import numpy as np
 import pytest
 
 import tnsearch
+from problems.photos import waves
 from problems.resume import cases, fingerprint, run_and_kill
 from tnsearch.evolution.jobs import Job
 
 PLANTED = np.einsum("aib,bjc,ckd,dla->kijl", *np.random.default_rng(0).normal(size=(4, 3, 3, 3)))
+WAVES = waves(32)
+KNOWN = np.random.default_rng(0).random(WAVES.shape) < 0.7
+PLAIN = {"seriation": False, "screening": False, "inheritance": False}
 CASES = [
     *[(x, options | {"max_fits": 45}) for x, options in cases()],
     (PLANTED, {"topology": "ring", "tol": 1e-4, "max_fits": 20}),
+    (WAVES, {"max_fits": 70}),
+    (WAVES, {"topology": "ring", "mask": KNOWN, "max_fits": 30}),
+    (PLANTED, {"topology": "ring", "tol": 1e-4, "max_fits": 70} | PLAIN),
 ]
 X, OPTIONS = CASES[2]
 

@@ -69,7 +69,11 @@ def test_a_run_goes_on(run, budget):
     assert_no_worse(result, earlier)
     assert json.loads((run / "run.json").read_text())["version"] == VERSION
     text = (run / "fits.csv").read_text()
-    assert text.startswith(log)
+    header, *lines = log.splitlines()  # they gain a column, which is empty
+    assert text.splitlines()[: 1 + len(lines)] == [
+        f"{header},generation",
+        *[f"{x}," for x in lines],
+    ]
     jobs = [int(line.split(",")[0]) for line in text.splitlines()[1:]]
     assert jobs == list(range(len(jobs)))
     assert points(tnsearch.resume(run)) == points(tnsearch.load(run)) == points(result)

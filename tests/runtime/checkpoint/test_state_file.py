@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tnsearch
+from problems.photos import waves
 from problems.resume import fingerprint
 from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.result.generation import Generation
@@ -56,3 +57,11 @@ def test_another_engine_goes_on_from_the_durable_part(run, monkeypatch):
     (run / "result.npz").unlink()
     assert fingerprint(tnsearch.load(run))[:4] == fingerprint(first)[:4]
     assert tnsearch.resume(run, max_fits=12).fits == 12
+
+
+def test_another_engine_goes_on_counting_generations(tmp_path, monkeypatch):
+    first = tnsearch.search(waves(32), "ring", tol=0.1, max_fits=40, workers=0, run_dir=tmp_path)
+    monkeypatch.setattr(state_file, "ENGINE_VERSION", state_file.ENGINE_VERSION + 1)
+    numbers = [row.generation for row in tnsearch.resume(tmp_path, max_fits=60).generations]
+    assert numbers == list(range(len(numbers)))
+    assert len(numbers) > len(first.generations) > 1
