@@ -3,7 +3,9 @@
 The library is imported inside the commands, so that `--help` does not wait for NumPy.
 """
 
+import io
 import signal
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Annotated
@@ -50,6 +52,8 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with `arguments`, by default the process's own. Returns its exit code."""
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")

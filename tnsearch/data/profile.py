@@ -1,17 +1,16 @@
 """What makes up the norm of an input, and so what a relative error says about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tnsearch.backend.device import norm
-from tnsearch.backend.slabs import slabs
 from tnsearch.network import Array
 
 EXTREME = 0.1
 """Entries of at least this share of the largest magnitude are extreme: one order of magnitude."""
+_BLOCK = 1 << 13  # entries summed at a time: they and their temporaries stay in cache
 
 
 class Profile(NamedTuple):
@@ -33,21 +32,27 @@ class Profile(NamedTuple):
 
 
 def profile_of(arrays: Sequence[Array]) -> Profile:
-    """The profile of the values in all of `arrays`, which are read slab by slab."""
-    parts = [array[key] for array in arrays for key in slabs(array.shape, range(array.ndim))]
-    peak = max(float(abs(part).max()) for part in parts)
+    """The profile of the values in all of `arrays`, which are never copied whole."""
+    peak = max(float(abs(block).max()) for block in _blocks(arrays))
     if not peak:
         return Profile(0.0, 1.0)
-    origin, sums = parts[0].flat[0], []
-    for part in parts:
-        values = np.divide(part, peak, dtype=np.result_type(part, np.float64))
-        extreme = abs(values) >= EXTREME
-        squares, rest = norm(values) ** 2, norm(values * ~extreme) ** 2
-        values -= np.divide(origin, peak, dtype=values.dtype)  # equal values give exactly 0
-        mean = values.mean()
-        sums.append((part.size, mean, norm(values - mean) ** 2, squares, extreme.sum(), rest))
-    sizes, means, within, total, extremes, others = map(np.array, zip(*sums, strict=True))
+    origin, sums = (next(_blocks(arrays)) / peak)[0], []
+    for block in _blocks(arrays):
+        values = block / peak
+        small = values * (ordinary := abs(values) < EXTREME)
+        values -= origin  # equal values give exactly 0
+        values -= (mean := values.mean())
+        squares = [np.vdot(each, each).real for each in (values, small)]
+        sums.append((len(block), mean, *squares, len(block) - np.count_nonzero(ordinary)))
+    sizes, means, within, rest, extremes = map(np.array, zip(*sums, strict=True))
     between = sizes @ abs(means - np.average(means, weights=sizes)) ** 2
-    size = sqrt(total.sum())
+    size = sqrt(within.sum() + sizes @ abs(means + origin) ** 2)
     spread = sqrt(within.sum() + between) / size or 1.0
-    return Profile(peak * size, spread, peak, int(extremes.sum()), sqrt(others.sum()) / size)
+    return Profile(peak * size, spread, peak, int(extremes.sum()), sqrt(rest.sum()) / size)
+
+
+def _blocks(arrays: Sequence[Array]) -> Iterator[Any]:
+    """The values in double precision, as short vectors that are valid until the next."""
+    for array in arrays:
+        wide = np.result_type(array, np.float64)
+        yield from np.nditer(array, ["external_loop", "buffered"], None, wide, buffersize=_BLOCK)

@@ -16,6 +16,7 @@ FILLS = ("_FillValue", "missing_value", "MissingValue", "nodata")
 """The attributes whose values mark a missing entry. The last two are HDF-EOS's and GDAL's."""
 RANGES = ("valid_range", "valid_min", "valid_max")
 _PACKING = ("scale_factor", "add_offset")
+_FLAGS = 8  # more distinct values than this outside the valid range are data, not flags
 
 Attributes = Mapping[str, Any]
 
@@ -32,7 +33,6 @@ def packing(dtype: Any, attributes: Attributes) -> dict[str, str]:
 
 def decoded(raw: Array, attributes: Attributes) -> Array:
     """Stored values unpacked, and masked where they are declared missing."""
-    check_range(raw, attributes)
     raw = masked(raw, attributes)
     return _unpacked(raw, attributes) if is_packed(attributes) else raw
 
@@ -41,28 +41,29 @@ def masked(raw: Array, attributes: Attributes) -> Array:
     """Stored values, masked where they are a fill value or lie outside the valid range."""
     if raw.dtype.kind not in "iuf" or not {*FILLS, *RANGES, "_Unsigned"} & attributes.keys():
         return raw
+    check_range(raw, attributes)
     holes = _filled(raw, attributes) | _invalid(raw, attributes)
     return np.ma.MaskedArray(_unsigned(raw, attributes), holes)
 
 
 def check_range(raw: Array, attributes: Attributes) -> None:
-    """Refuse a valid range that hides good values because it is given in unpacked units."""
+    """Refuse a valid range that hides good values, because it is in other units than they are."""
     names = [name for name in RANGES if name in attributes]
-    if not names or not is_packed(attributes):
+    if not names or raw.dtype.kind not in "iuf":
         return
     raw = np.asarray(raw)[~_filled(raw, attributes)]
-    hidden, limits = _invalid(raw, attributes).sum(), _limits(attributes)
-    low, high = (np.nan if limit is None else limit for limit in limits)
-    values = _unpacked(_unsigned(raw, attributes), attributes)
-    suspect = 2 * hidden > raw.size
-    if np.asarray(attributes[names[0]]).dtype.kind == "f" and raw.dtype.kind in "iu":
-        # A range of the unpacked type is suspect unless it is too wide to be of unpacked values.
+    hidden = raw[_invalid(raw, attributes)]
+    suspect = 2 * hidden.size > raw.size and len(np.unique(hidden)) > _FLAGS
+    if is_packed(attributes) and np.asarray(attributes[names[0]]).dtype.kind == "f":
+        # A range in the unpacked type, which is narrow enough, and suits the unpacked values.
+        low, high = (np.nan if limit is None else limit for limit in _limits(attributes))
         span = abs(attributes.get("scale_factor", 1)) * 2.0 ** (8 * raw.itemsize)
-        suspect |= not high - low > span
-    if suspect and ((values < low) | (values > high)).sum() < hidden:
+        values = _unpacked(_unsigned(raw, attributes), attributes)
+        suspect |= not high - low > span and ((values < low) | (values > high)).sum() < hidden.size
+    if suspect:
         raise InputError(
-            f"{' and '.join(names)} would hide {hidden:,} of {raw.size:,} values, and seems to be "
-            "in unpacked units where packed ones are required; correct or delete it"
+            f"{' and '.join(names)} would hide {hidden.size:,} of {raw.size:,} values, and seems "
+            "to be in other units than the stored numbers; correct or delete it"
         )
 
 

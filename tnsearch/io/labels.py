@@ -38,7 +38,8 @@ def pack(value: Any) -> Any:
         return value
     with suppress(ValueError), BytesIO() as file:  # a ragged list is kept as text
         array = np.asarray(value)
-        np.save(file, array.astype(str) if array.dtype.kind in "OT" else array, allow_pickle=False)
+        array = array.astype(object).astype(str) if array.dtype.kind in "OT" else array
+        np.save(file, array, allow_pickle=False)
         return {"npy": b64encode(zlib.compress(file.getvalue(), 1)).decode()}
     return str(value)
 
@@ -129,7 +130,7 @@ def matched(mask: Array, own: Source, source: Source) -> Array:
         raise InputError(f"the mask has an axis {strange[0]!r}, and the array only {names}")
     wanted = {name: values for name, axes, values, _ in coordinates_of(source) if axes == (name,)}
     for name, axes, values, _ in coordinates_of(own):
-        if axes == (name,) and name in dims and name in wanted:
+        if axes == (name,) and name in dims and name in wanted and len(values) > 1:
             mask = mask.take(_positions(name, values, wanted[name]), dims.index(name))
     mask = mask.transpose([dims.index(name) for name in names if name in dims])
     return mask[tuple(slice(None) if name in dims else None for name in names)]

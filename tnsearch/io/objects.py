@@ -24,7 +24,9 @@ def unwrapped(x: Any) -> tuple[Array, Source]:
     if isinstance(getattr(x, "shape", None), tuple) and not hasattr(type(x), "nnz"):
         check_size(x.shape, 4)  # lazy arrays are refused before they are computed
     if _is(x, "xarray", "DataArray"):
-        x, source = conventions.masked(to_numpy(x), x.attrs), _xarray_source(x)
+        # Not its valid range, which xarray leaves in packed units when it unpacks the values.
+        fills = {name: x.attrs[name] for name in conventions.FILLS if name in x.attrs}
+        x, source = conventions.masked(to_numpy(x), fills), _xarray_source(x)
     elif _is(x, "netCDF4", "Variable"):
         source = Source(key=x.name, mode_names=x.dimensions, details=netcdf.details(x))
         x = netcdf.values(x)
@@ -81,6 +83,7 @@ def _xarray_source(x: Any) -> Source:
         x.attrs | ({"coordinates": others} if others else {}), coordinates, {}
     )
     details |= {"decoded": True, "calendars": calendars}
+    details |= conventions.packing(x.encoding.get("dtype", x.dtype), x.encoding)
     key = None if x.name is None else str(x.name)
     return Source(key=key, mode_names=tuple(map(str, x.dims)), details=details)
 

@@ -33,7 +33,7 @@ def test_pictures_keep_their_values(tmp_path, suffix, channels, dtype):
 def test_colour_keeps_16_bits(tmp_path, suffix):
     codecs = pytest.importorskip("imagecodecs")
     path, x = tmp_path / f"x{suffix}", pixels(6, 9, 3, dtype="uint16")
-    codecs.imwrite(path, x)
+    (codecs if suffix == ".png" else tifffile).imwrite(path, x)
     write(path, *read(path))
     assert np.array_equal(read(path).array, x)
 
@@ -187,3 +187,12 @@ def test_equal_frames_stay(tmp_path, suffix, channels):
         array = array * (array[..., 3:] > 0)
     assert np.array_equal(array, x)
     assert suffix != ".gif" or source.details == timing
+
+
+def test_a_stack_keeps_its_palette(tmp_path):
+    colours = pixels(3, 256, dtype="uint16")
+    tifffile.imwrite(tmp_path / "x.tif", pixels(2, 6, 9), photometric="palette", colormap=colours)
+    write(tmp_path / "y.tif", *read(tmp_path / "x.tif"))
+    with tifffile.TiffFile(tmp_path / "y.tif") as file:
+        assert np.array_equal(file.asarray(), pixels(2, 6, 9))
+        assert np.array_equal(file.pages[0].colormap, colours)

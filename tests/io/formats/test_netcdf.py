@@ -107,3 +107,12 @@ def test_zarr_keeps_it_too(tmp_path, version):
         zarr.load(tmp_path / "y.zarr"), np.eye(3, dtype="int8"), strict=True
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.nc", "x.zarr", "y.zarr"]
+
+
+def test_a_valid_range_in_packed_units_hides_no_unpacked_value(make, tmp_path):
+    xarray, limits = pytest.importorskip("xarray"), np.array([0, 99], "int16")
+    path = make(np.arange(90, dtype="int16"), add_offset=200.0, valid_range=limits)
+    data = as_data(xarray.load_dataarray(path))
+    assert written(tmp_path / "y.nc", *data).tolist() == list(range(200, 290))
+    with pytest.raises(InputError, match="valid_range would hide 480 of 480"):
+        read(make(F, valid_range=limits))

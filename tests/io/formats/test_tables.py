@@ -62,6 +62,8 @@ def test_the_same_table_saved_in_many_ways(table, text):
         ("1 234\t5\n6 789\t1\n", "'1 234' is not a plain number"),
         ('"$5",1\n"$6",2\n', "is not a plain number"),
         ("Temperatur\n20,5\n20,25\n", "'20,5' may be two columns.*--delimiter"),
+        ("a,1,2\nb,5,1\nTotal,6,3\n", "the last row, 'Total', may sum up.*--labels 1"),
+        ("05.01.2024,1\n06.01.2024,2\n", "--labels 1"),
         ("20,05\n20,25\n", "--delimiter"),
         ("a,b\n", "no row of numbers"),
         ("", "no row of numbers"),

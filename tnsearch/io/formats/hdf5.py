@@ -78,9 +78,9 @@ def values(data: Any, field: str | None = None) -> Array:
 
 
 def attributes_of(item: Any) -> dict[str, Any]:
-    """The attributes of a group or a dataset. A dataset's own fill counts, unless it is 0."""
+    """The attributes of a group or a dataset. A dataset's own fill counts, unless it is 0 or 1."""
     found = {name: item.attrs[name] for name in item.attrs if not name.startswith(_INTERNAL)}
-    if hasattr(item, "fillvalue") and item.dtype.kind in "iuf" and item.fillvalue:
+    if hasattr(item, "fillvalue") and item.dtype.kind in "iuf" and item.fillvalue not in (0, 1):
         found.setdefault("_FillValue", item.fillvalue)
     return found
 

@@ -17,10 +17,22 @@ from tnsearch.network import Array
 
 LOSSY = (".jpg", ".jpeg", ".gif")
 """The endings of the files that cannot hold every 8-bit picture."""
+ORIENTATION = 274
+"""The tag, in TIFF and EXIF alike, that says how a picture is turned."""
 _PILLOW = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # ITU-R 601, as Pillow rounds it
 _AS_STORED = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # by the number of channels
+_TURNS = {
+    2: (False, "X"),
+    3: (False, "YX"),
+    4: (False, "Y"),
+    5: (True, ""),
+    6: (True, "X"),
+    7: (True, "YX"),
+    8: (True, "Y"),
+}
+"""For each orientation: whether rows and columns are swapped, and which are then reversed."""
 
 
 def colour_mode(image: Any) -> str:
@@ -52,7 +64,8 @@ def open_picture(path: Path, channels: int | None = None) -> Iterator[dict[str, 
 
         def load() -> Array:
             if deep:
-                return np.asarray(require("imagecodecs", "codecs").png_decode(path.read_bytes()))
+                pixels = require("imagecodecs", "codecs").png_decode(path.read_bytes())
+                return turned(pixels, "YXS", image.getexif().get(ORIENTATION))
             return np.stack([frame(k) for k in range(frames)]) if frames > 1 else frame(0)
 
         sizes = {"height": image.height, "width": image.width}
@@ -63,6 +76,17 @@ def open_picture(path: Path, channels: int | None = None) -> Iterator[dict[str, 
         dtype = np.dtype(np.uint16 if deep else mode.typestr)
         details = {"timing": timing} if frames > 1 else {}
         yield {UNNAMED: Entry(tuple(sizes.values()), dtype, load, tuple(sizes), lambda: details)}
+
+
+def turned(array: Array, axes: str, orientation: Any, back: bool = False) -> Array:
+    """A stored picture turned upright, or with `back` the other way. `axes` has a letter each."""
+    if orientation not in _TURNS or not {"Y", "X"} <= set(axes):
+        return array
+    swapped, reversed_ = _TURNS[orientation]
+    flipped = tuple(map(axes.index, reversed_))
+    array = np.flip(array, flipped) if back else array
+    array = array.swapaxes(axes.index("Y"), axes.index("X")) if swapped else array
+    return array if back else np.flip(array, flipped)
 
 
 def to_grey(array: Array, names: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:

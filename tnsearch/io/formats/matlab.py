@@ -62,7 +62,7 @@ def open_mat(path: Path) -> Iterator[dict[str, Entry]]:
                 shape, np.dtype(_CLASSES[kind]), partial(array, name, _CLASSES[kind])
             )
         elif kind != "function" and not name.startswith("__"):
-            entries[name] = _foreign(name, kind, shape)
+            entries[name] = _foreign(name, kind, shape if kind == "sparse" else None)
     yield entries
 
 

@@ -43,7 +43,7 @@ def open_netcdf(path: Path) -> Iterator[dict[str, Entry]]:
 def values(variable: Any) -> Any:
     """A `netCDF4.Variable` as a masked array."""
     attributes = vars(variable)
-    if conventions.is_packed(attributes) and attributes.keys() & conventions.RANGES:
+    if attributes.keys() & conventions.RANGES:
         conventions.check_range(_raw(variable), attributes)
     # Many files give integers a fill value of NaN. It can mark nothing, so it needs no warning.
     with warnings.catch_warnings(), np.errstate(invalid="ignore"):

@@ -14,6 +14,7 @@ _NAMES = re.compile(
     r"month|week|day|hour|jahr|datum|zeit|wavelength|wavenumber|frequency)([\W_].*)?"
 )
 """Names under which a first column usually holds labels."""
+_SUMMARY = re.compile(r"(?i)\s*((grand )?totals?|sum|summe|gesamt|mean|average|all)\W*")
 _QUANTITY = re.compile(r"[^\w]*\d[\d.,'\s]*\D{0,4}")  # 1,095.86, $5 or 12 %: a value, not a label
 _EVEN, _SORTED = 4, 8  # so many values are rarely evenly spaced, or sorted, by chance
 _SPACING = 0.05  # the share by which even steps may differ, once they are rounded
@@ -52,6 +53,15 @@ def check_first_row(line: int, table: Array) -> None:
     """Raise `InputError` if the first row may be a header of numbers."""
     if _stands_apart(table[:, 1:] if np.isnan(table[0, 0]) else table):
         raise _header_doubt(line)
+
+
+def check_last_row(labels: Sequence[str]) -> None:
+    """Raise `InputError` if the last row's `labels` call it a summary of the others."""
+    for label in filter(_SUMMARY.fullmatch, labels):
+        raise InputError(
+            f"the last row, {label!r}, may sum up the others; delete it, or give "
+            f"--labels {len(labels)} to fit it"
+        )
 
 
 def has_index(name: str | None, table: Array, skipped: int) -> bool:

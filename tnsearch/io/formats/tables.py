@@ -14,7 +14,7 @@ from tnsearch.data.source import Source
 from tnsearch.errors import InputError
 from tnsearch.io.formats import table_labels
 from tnsearch.io.formats.base import UNNAMED, Entry, Format, with_nan
-from tnsearch.io.formats.text import SNIFFED, Row, TextTable, as_text, is_gap, number
+from tnsearch.io.formats.text import SNIFFED, THOUSANDS, Row, TextTable, as_text, is_gap, number
 from tnsearch.network import Array
 
 
@@ -53,6 +53,8 @@ def open_table(
     if skip:
         details["corner"] = names and names[:skip]
         details["rows"] = [cells[:skip] for _, cells in islice(table, start, None)]
+        if labels is None:
+            table_labels.check_last_row(details["rows"][-1])
     yield {UNNAMED: Entry(array.shape, array.dtype, lambda: array, details=lambda: details)}
 
 
@@ -76,16 +78,26 @@ def _numbers(table: TextTable, rows: Iterable[Row], skip: int, first: int) -> Ar
             if None not in numbers:
                 values.extend(numbers)  # type: ignore[arg-type]
                 continue
-            cell, column = cells[numbers.index(None)].strip(), numbers.index(None) + skip + 1
-            fault = f"{cell[:40]!r} is not a plain number" if cell else "the cell is empty"
-            advice = "; to complete the table, give --missing nan" * is_gap(cell)
-            advice += "; if the line is a header, give --header" * (line == first)
-            if column < table.width and column <= skip + 2 and not is_gap(cell):
-                advice += f"; if the column holds labels, give --labels {column}"
-            raise InputError(f"line {line}, column {column}: {fault}{advice}") from None
+            column = numbers.index(None) + skip + 1
+            fault = _fault(table, whole[column - 1].strip(), column)
+            fault += "; if the line is a header, give --header" * (line == first)
+            raise InputError(f"line {line}, column {column}: {fault}") from None
     if not values:
         raise InputError("the table has a header but no row of numbers")
     return np.frombuffer(values).reshape(-1, table.width - skip)
+
+
+def _fault(table: TextTable, cell: str, column: int) -> str:
+    """What is wrong with a cell that is not a number, and what to do about it."""
+    fault = f"{cell[:40]!r} is not a plain number" if cell else "the cell is empty"
+    if is_gap(cell):
+        return f"{fault}; to complete the table, give --missing nan"
+    if THOUSANDS.fullmatch(cell):
+        return f"{fault}; save it without thousands separators"
+    if all(number(cells[column - 1]) is None for _, cells in islice(table, SNIFFED)):
+        labels = f"if the columns up to it hold labels, give --labels {column}"
+        return f"{fault}; {labels if column < table.width else 'delete the column'}"
+    return fault
 
 
 def _style(source: Source, path: Path) -> tuple[str, str]:

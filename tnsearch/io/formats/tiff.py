@@ -12,24 +12,14 @@ from tnsearch.errors import InputError
 from tnsearch.io import conventions
 from tnsearch.io.extras import require
 from tnsearch.io.formats.base import UNNAMED, Entry, Format
-from tnsearch.io.formats.images import open_picture
-from tnsearch.io.labels import pack_all, unpack_all
+from tnsearch.io.formats.images import ORIENTATION, open_picture, turned
+from tnsearch.io.labels import pack, pack_all, unpack, unpack_all
 from tnsearch.network import Array
 
 _AXES = {"Y": "height", "X": "width", "S": "channel", "C": "band", "Z": "depth", "T": "time"}
-_ORIENTATION, _NODATA = 274, 42113
-_KEPT_TAGS = (_ORIENTATION, 33550, 33922, 34264, 34735, 34736, 34737, 42112)  # and GeoTIFF's
-_KEPT_COLOURS = ("MINISWHITE", "MINISBLACK", "RGB", "SEPARATED", "CIELAB")
-_TURNS = {
-    2: (False, "X"),
-    3: (False, "YX"),
-    4: (False, "Y"),
-    5: (True, ""),
-    6: (True, "X"),
-    7: (True, "YX"),
-    8: (True, "Y"),
-}
-"""For each orientation: whether rows and columns are swapped, and which are then reversed."""
+_NODATA = 42113
+_KEPT_TAGS = (ORIENTATION, 33550, 33922, 34264, 34735, 34736, 34737, 42112)  # and GeoTIFF's
+_KEPT_COLOURS = ("MINISWHITE", "MINISBLACK", "RGB", "SEPARATED", "CIELAB", "PALETTE")
 
 
 @contextmanager
@@ -70,6 +60,7 @@ def _entry(stack: Sequence[Any]) -> Entry:
         "tiff": {
             "axes": axes,
             "photometric": colours if colours in _KEPT_COLOURS else None,
+            "colormap": pack(page.colormap if colours == "PALETTE" else None),
             "extrasamples": list(map(int, page.extrasamples)),
             "resolution": [*page.resolution, int(page.resolutionunit)],
             "tags": pack_all({f"{c} {tag.dtype:d}": tag.value for c, tag in tags.items()}),
@@ -78,22 +69,11 @@ def _entry(stack: Sequence[Any]) -> Entry:
 
     def load() -> Array:
         raw = np.stack([series.asarray() for series in stack]).reshape(shape).transpose(order)
-        turned = _turned(raw, upright, page.tags.valueof(_ORIENTATION))
-        return conventions.masked(turned, attributes)
+        pixels = turned(raw, upright, page.tags.valueof(ORIENTATION))
+        return conventions.masked(pixels, attributes)
 
     names = tuple(_AXES.get(axis, "frame") for axis in upright)
     return Entry(tuple(shape[k] for k in order), stack[0].dtype, load, names, lambda: details)
-
-
-def _turned(array: Array, axes: str, orientation: Any, back: bool = False) -> Array:
-    """A stored picture turned upright, or with `back` the other way."""
-    if orientation not in _TURNS or not {"Y", "X"} <= set(axes):
-        return array
-    swapped, reversed_ = _TURNS[orientation]
-    flipped = tuple(map(axes.index, reversed_))
-    array = np.flip(array, flipped) if back else array
-    array = array.swapaxes(axes.index("Y"), axes.index("X")) if swapped else array
-    return array if back else np.flip(array, flipped)
 
 
 def _write(path: Path, array: Array, source: Source) -> None:
@@ -116,14 +96,15 @@ def _write(path: Path, array: Array, source: Source) -> None:
             code, kind = map(int, name.split())
             plain = value.encode() if isinstance(value, str) else np.ravel(value).tolist()
             options["extratags"].append((code, kind, len(plain), plain, False))
-            if code == _ORIENTATION:
-                values = _turned(values, axes.replace("S", ""), value, back=True)
+            if code == ORIENTATION:
+                values = turned(values, axes.replace("S", ""), value, back=True)
         if colour and not axes.endswith("S"):
             values, options["planarconfig"] = np.moveaxis(values, -1, axes.index("S")), "separate"
         *resolution, unit = kept["resolution"]
         options |= {"resolution": resolution, "resolutionunit": unit, "metadata": {"axes": axes}}
         if kept["photometric"]:
             options |= {name: kept[name] or None for name in ("photometric", "extrasamples")}
+            options["colormap"] = unpack(kept["colormap"])
     if "_FillValue" in attributes:
         options["extratags"].append((_NODATA, "s", 0, str(attributes["_FillValue"].item()), False))
     imwrite(path, values, **options)

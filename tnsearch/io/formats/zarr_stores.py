@@ -51,11 +51,12 @@ def open_zarr(path: Path) -> Iterator[dict[str, Entry]]:
 
 
 def variable(array: Any) -> labels.Variable:
-    """A `zarr.Array`. Its own fill marks missing entries if xarray wrote it, or it is not 0."""
+    """A `zarr.Array`. Its own fill marks missing entries if xarray wrote it, or if not 0 or 1."""
     attributes, fill = dict(array.attrs), array.metadata.fill_value
     if isinstance(text := attributes.get("_FillValue"), str) and text.endswith("="):
         attributes["_FillValue"] = np.frombuffer(b64decode(text), "<f8")[0]  # xarray, version 3
-    if array.dtype.kind in "iuf" and fill is not None and (fill or _DIMENSIONS in attributes):
+    marks = fill not in (0, 1) or _DIMENSIONS in attributes
+    if array.dtype.kind in "iuf" and fill is not None and marks:
         attributes.setdefault("_FillValue", fill)
     dims = attributes.pop(_DIMENSIONS, None) or getattr(array.metadata, "dimension_names", None)
     return labels.Variable(
