@@ -38,8 +38,9 @@ def pack(value: Any) -> Any:
         return value
     with suppress(ValueError), BytesIO() as file:  # a ragged list is kept as text
         array = np.asarray(value)
-        array = array.astype(object).astype(str) if array.dtype.kind in "OT" else array
-        np.save(file, array, allow_pickle=False)
+        if array.dtype.kind in "OTV":  # objects, NumPy's own strings and records
+            array = np.array(list(map(str, array.flat))).reshape(array.shape)
+        np.save(file, array.view(array.dtype.str), allow_pickle=False)  # without h5py's metadata
         return {"npy": b64encode(zlib.compress(file.getvalue(), 1)).decode()}
     return str(value)
 

@@ -53,6 +53,15 @@ def test_packing_attributes_and_scales(path):
     assert np.array_equal(read(path).array.mask, HOLES)
 
 
+def test_attributes_of_any_type_reach_other_kinds(path):
+    pytest.importorskip("netCDF4")
+    with h5py.File(path, "w") as file:
+        data = file.create_dataset("u", data=F.astype(">f4"))
+        data.attrs.update(on=True, none=h5py.Empty("f"), pair=np.zeros(2, "i4,f4"), own=data.ref)
+    write(path.with_suffix(".nc"), *read(path))
+    assert np.array_equal(read(path.with_suffix(".nc")).array, F.astype("f4"))
+
+
 def test_links_have_keys(path):
     with h5py.File(other := path.with_name("frames.h5"), "w") as file:
         file["frames"], file["again"], file["loop"] = F, h5py.SoftLink("/frames"), file

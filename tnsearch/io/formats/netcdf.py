@@ -128,9 +128,8 @@ def _write(path: Path, array: Array, source: Source) -> None:
                     group.createDimension(dim, None if unlimited else length)
             values, fill = _native(values), own.pop("_FillValue", False)
             text = values.dtype.kind == "U"
-            variable = group.createVariable(
-                name, str if text else values.dtype, dims, fill_value=None if text else fill
-            )
+            dtype = str if text else np.dtype(values.dtype.str)  # without an explicit byte order
+            variable = group.createVariable(name, dtype, dims, fill_value=None if text else fill)
             variable.set_auto_maskandscale(False)
             variable.set_auto_chartostring(False)
             _describe(variable, own)
