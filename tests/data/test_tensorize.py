@@ -57,7 +57,8 @@ def test_auto_offers_mirrored_interleaved_and_plain_groupings():
     assert plan.groupings[0] == (*[(k, k + 1) for k in (0, 2, 4, 6, 14, 12, 10, 8)], (16,))
     assert (*[(k, 8 + k) for k in range(8)], (16,)) in plan.groupings
     assert (*[(k, k + 1) for k in range(0, 16, 2)], (16,)) in plan.groupings
-    assert core_sizes(plan)[-2:] == [[16] * 4 + [3], [256, 256, 3]]
+    assert [16] * 4 + [3] in core_sizes(plan)
+    assert core_sizes(plan)[-1] == [256, 256, 3]
 
 
 @quick

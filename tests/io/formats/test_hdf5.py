@@ -57,7 +57,9 @@ def test_attributes_of_any_type_reach_other_kinds(path):
     pytest.importorskip("netCDF4")
     with h5py.File(path, "w") as file:
         data = file.create_dataset("u", data=F.astype(">f4"))
-        data.attrs.update(on=True, none=h5py.Empty("f"), pair=np.zeros(2, "i4,f4"), own=data.ref)
+        data.attrs.update(
+            z=1j, on=True, no=h5py.Empty("f"), pair=np.zeros(2, "i4,f4"), own=data.ref
+        )
     write(path.with_suffix(".nc"), *read(path))
     assert np.array_equal(read(path.with_suffix(".nc")).array, F.astype("f4"))
 

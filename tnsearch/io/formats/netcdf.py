@@ -105,6 +105,7 @@ def _native(value: Any) -> Any:
 
 def _describe(item: Any, attributes: dict[str, Any]) -> None:
     natives = {name: _native(value) for name, value in attributes.items() if value is not None}
+    natives |= {k: v.astype(str) for k, v in natives.items() if v.dtype.kind in "cMm"}
     item.setncatts(
         {k: v.tolist() if v.dtype.kind in "US" else v.ravel() for k, v in natives.items()}
     )

@@ -11,9 +11,9 @@ from tnsearch.network import Array
 
 _NAMES = re.compile(
     r"(?i)(unnamed: 0|#|id|index|idx|no|nr|row|sample|step|t|time|timestamp|date|datetime|year|"
-    r"month|week|day|hour|jahr|datum|zeit|wavelength|wavenumber|frequency)([\W_].*)?"
+    r"month|week|day|hour|jahr|datum|zeit|wavelength|wavenumber|frequency)([\W_]\D*)?"
 )
-"""Names under which a first column usually holds labels."""
+"""Names under which a first column usually holds labels. `day_1` is one of a series instead."""
 _SUMMARY = re.compile(r"(?i)\s*((grand )?totals?|sum|summe|gesamt|mean|average|all)\W*")
 _QUANTITY = re.compile(r"[^\w]*\d[\d.,'\s]*\D{0,4}")  # 1,095.86, $5 or 12 %: a value, not a label
 _EVEN, _SORTED = 4, 8  # so many values are rarely evenly spaced, or sorted, by chance
