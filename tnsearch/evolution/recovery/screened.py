@@ -61,6 +61,8 @@ def screened_child(context: Context, rng: np.random.Generator) -> Ticket | None:
         structure = screen.structure(child.placement, child.ranks).usable()
         if not screening:
             size = min(context.to_beat, 2 * context.goal.entries) * rng.uniform(0.5, 1)
+            if rng.integers(2):  # nothing has judged its ranks, so even ones are as good a guess
+                structure = structure.with_ranks([min(2, space.max_rank)] * len(child.ranks))
             structure = scaled(structure, size, space, rng)
         if structure.params < context.to_beat and state.tried.get(structure.key, 0) < context.tries:
             state.exhausted = 0
