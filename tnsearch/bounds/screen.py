@@ -115,6 +115,12 @@ class Screen:
                 return float(scores[0]), tuple(current.tolist())
             current = around[best]
 
+    def ranked(self, tol: float) -> Array:
+        """All placements, by the sum of the logarithms of their cuts' needs at the error `tol`."""
+        placements = self.topology.placements
+        scores = np.log(self.needs(placements, tol, likely=True)).sum(1).round(9)
+        return np.asarray(placements[np.argsort(scores, kind="stable")])
+
     def repair(self, placements: Array, ranks: Array, needs: Array) -> Array:
         """`ranks` raised until they meet `needs` or `max_rank` binds, with spare ones lowered."""
         ranks, wanted = ranks.astype(float), np.log(needs) - _LOG_SLACK

@@ -99,6 +99,10 @@ class Solver:
         ridges = ridge * tuning.ANNEAL_COOLING**done
         return self._run(zip(relax.tolist(), ridges.tolist(), strict=True), check)
 
+    def follow(self, schedule: Iterable[tuple[float, float]], check: Check) -> Network | None:
+        """The cores after a sweep with each (over-relaxation, ridge); None if the fit diverged."""
+        return self._als.network() if self._run(schedule, check) < 1 else None
+
     def _run(self, schedule: Iterable[tuple[float, float]], check: Check) -> float:
         """Sweep with each (over-relaxation, ridge), unless it is a tree, until that is enough."""
         rse, als = 1.0, self._als

@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from tnsearch.bounds import rank_matching
-from tnsearch.bounds.shortlist import Shortlist
+from tnsearch.bounds.shortlist import MAX_PLACEMENTS, Shortlist
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.jobs import Outcome
 from tnsearch.evolution.placements import best_placements
@@ -21,6 +21,9 @@ def update_shortlist(context: Context, family: int) -> Shortlist:
     listed = context.state.shortlists.setdefault(family, Shortlist())
     screen, space, tol = context.screen(family), context.space, context.objective.fixed_tol
     fresh = not (listed.limit or listed.full)
+    if tol and fresh and _ranks_all_placements(context, family):
+        ranked = screen.ranked(tol)[: tuning.LISTED_PLACEMENTS].tolist()
+        context.state.placements[family] = tuple(map(tuple, ranked))
     while tol and not listed.full and listed.limit < context.to_beat and listed.tries.all():
         best = best_placements(context, family)[: tuning.LISTED_PLACEMENTS]
         size = listed.limit
@@ -38,6 +41,13 @@ def update_shortlist(context: Context, family: int) -> Shortlist:
             listed.replace(screen, found, limit)
             listed.full = True
     return listed
+
+
+def _ranks_all_placements(context: Context, family: int) -> bool:
+    """Whether to read every cut of every placement, since small cuts miss the internal cores."""
+    graph = context.screen(family).topology
+    sought = context.objective.exact_recovery and context.space.order is None
+    return sought and bool(graph.loops) and 0 in graph.slots and graph.count() <= MAX_PLACEMENTS
 
 
 def can_enumerate(context: Context) -> bool:

@@ -5,15 +5,27 @@ TRIES, TRIED_ENTRIES = (3, 120), 10_000
 RECOVERY_SIZES = 0.85, 1.3
 """The range of a child's size over that of a parent that misses the goal."""
 FIRST_RECOVERY, DIRECT_RECOVERY = (20, 5.0, 5.0), (30, 1.0, 5.0)
-PRECONDITIONED_RECOVERY, WIDENED_RECOVERY = (40, 2.0, 10.0), (40, 1.0, 1.0)
+PRECONDITIONED_RECOVERY, SHRINKING_RECOVERY = (40, 2.0, 10.0), (150, 1.5, 5.0)
 """(sweeps, least and greatest factor on the ridge) for a ring's first try, for a target that is not
-preconditioned, for one that is, and for one with ranks to spare."""
-DOUBLE_WIDENING_SHARE, WIDENINGS, WIDEN_RIDGE = 0.15, 2, 0.01
-"""How often a bond gets two spare components, how often all are widened again, and that fit's
-ridge. More makes an exact fit likelier, and each sweep costlier."""
+preconditioned, for one that is, and for one whose ranks the fit has to find."""
+WIDENINGS, WIDENING_RIDGE_STEP = 4, 0.35
+"""How often such a fit widens all bonds, and the factor on its ridge each time. More and lower make
+an exact fit likelier, and leave more spare components in it."""
+STALL, WEAK_RIDGE = 0.5, 0.1
+"""If a widening leaves this share of the error, the components still missing are too weak for the
+ridge, which then falls to this multiple of the error. Lower also keeps more spare ones."""
+SIZE_SLACK, HOPELESS_ERROR = 1.3, 0.12
+"""It gives up at this multiple of the size to beat, or this far above the wanted error. More
+rescues a few fits, and leaves time for fewer."""
+SHRINK_COOLING, SHRINK_RELAXATION, PLAIN_SWEEPS = 0.2, 1.93, 3
+"""The ridge's factor over one of its fits, and the over-relaxation of all but the first and last
+few sweeps. Nearer 2 leaves more local minima, and damps spare components more slowly."""
+DEAD_WEIGHT, DESCENT_SWEEPS = 0.015, 10
+"""Components with less weight than this times the ridge are dropped, before a fit of these sweeps.
+More drops weak ones that are needed, and less keeps spare ones."""
 PRECONDITIONED_SLACK = 5
 """A preconditioned fit counts as exact within this many times the wanted error."""
-PRUNE_SWEEPS, PRUNE_RIDGE = 30, 0.02
+PRUNE_SWEEPS, PRUNE_RIDGE = 40, 0.02
 """The fit after each spare component is pruned. More prunes more of them, more slowly."""
 POLISH_ERROR, POLISH_SWEEPS = 0.01, (4, 30)
 """The last fit to the target itself has the second number of sweeps if it starts below this."""

@@ -5,7 +5,7 @@ from tnsearch.evolution.chromosome import Chromosome
 from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.jobs import Job
 from tnsearch.evolution.race import RaceJob
-from tnsearch.evolution.recovery.attempts import PreconditionedJob
+from tnsearch.evolution.recovery.attempts import PreconditionedJob, ShrinkingJob
 from tnsearch.evolution.rounding import LadderJob, TreeJob
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import State, Ticket
@@ -33,7 +33,8 @@ SCHEMA: dict[str, tuple[type, str]] = {
     "chromosome": (Chromosome, "ranks keys edges cores slots free"),
     "shortlist": (Shortlist, "limit floor partial taken full placements ranks params tries errors"),
     "job": (Job, _JOB),
-    "preconditioned_job": (PreconditionedJob, f"{_JOB} widen_to"),
+    "preconditioned_job": (PreconditionedJob, _JOB),
+    "shrinking_job": (ShrinkingJob, f"{_JOB} to_beat"),
     "race_job": (RaceJob, f"{_JOB} siblings objective bar max_work parent_error parent_sweeps"),
     "tree_job": (TreeJob, f"{_JOB} goal rungs to_beat"),
     "ladder_job": (LadderJob, f"{_JOB} space"),
