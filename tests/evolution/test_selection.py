@@ -3,11 +3,8 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.evolution.populations import TOL, context_of, individual, ring
-from tests.networks import quick
 from tnsearch.evolution import selection
 from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.population import admit
@@ -79,8 +76,8 @@ def test_survivors_keep_room_for_other_niches_and_no_structure_twice():
     assert kept == [crowd[0], crowd[2], other]
 
 
-@quick
-@given(st.integers(0, 999), st.integers(2, 20))
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("count", [2, 4, 15])
 def test_nsga2_keeps_the_ends_and_the_non_dominated(seed, count):
     points = np.random.default_rng(seed).lognormal(size=(30, 2))
     population = [with_fitness(*point) for point in points]
