@@ -106,7 +106,7 @@ def test_errors_on_a_compressed_target_are_those_on_the_whole():
     structure = graph("ring", 3).structure((60, 50, 40), (3, 3, 3))
     x = random_network(structure, REAL, rng).contract()
     whole = target_of(x + 0.01 * x.std() * rng.standard_normal(x.shape))
-    small = whole.compressed(0.05)
+    small = whole.compressed(0.05, ())
     assert small.data.size < 1000
     start = random_network(structure, REAL, rng)
     fit = Solver(small, structure, Effort(30, INITIAL_RIDGE, 0.0, 0.0)).fit(start, nothing)

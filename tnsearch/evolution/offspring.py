@@ -175,6 +175,8 @@ def _job(
     if not context.settings.inheritance or (policy.screens and child.key in context.state.tried):
         return from_scratch(context, child, rng)
     length = context.maturity * (tuning.REFIT_LENGTH if refit else 1)
+    if policy.brood > 1:
+        length *= min(max(objective.anneal_gain / tuning.ANNEAL_GAIN, tuning.MIN_ANNEAL_FACTOR), 1)
     ridge = policy.ridge_for(max(objective.tol, parent.error))
     bar = (
         objective.cost_of(parent)

@@ -124,6 +124,7 @@ class TreeJob(Job):
     to_beat: float
 
     def _run(self, fitter: Fitter) -> None:
+        fitter.target = fitter.target.compressed(self.effort.loss, self.structure.modes)
         top = Fitted.gauged(fitter.decompose(self.structure, self.effort), 0.0)
         path = _descent(top)
         errors: dict[int, float] = {}

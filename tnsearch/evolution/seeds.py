@@ -252,8 +252,7 @@ def schedule(context: Context) -> list[tuple[str, int]]:
 
     # The array's own axes come first. Trains then set the size for the graphs with loops, of which
     # the last groupings are the likeliest.
-    own = [seed for seed in seeds if groupings[seed[1]] == space.groupings[-1]]
-    first_wave = [seed for seed in own if seed[0] != "uniform"]
+    first_wave = [seed for seed in seeds if groupings[seed[1]] == space.groupings[-1]]
     first_wave += [seed for seed in seeds if seed[0] == "given"]
     first_wave += [seed for seed in seeds[::-1] if seed[0] == "uniform"]
     return list(dict.fromkeys(first_wave + seeds))

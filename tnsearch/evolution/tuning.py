@@ -124,6 +124,8 @@ RIDGE_SWEEPS = 100
 """Longer annealings start from a lower ridge, since a high one would only hold them back."""
 ANNEAL_SHARE, MIN_ANNEAL_SWEEPS = 2e-3, 8
 """The share of the budget for annealing a winner, and its fewest sweeps."""
+MIN_ANNEAL_FACTOR = 0.3
+"""Where annealing gains less than was first guessed, it is shortened by up to this factor."""
 MAX_CHILD_RIDGE = 0.05
 """A child's highest first ridge. More forgets what it inherited."""
 REFIT_LENGTH = 4
@@ -144,8 +146,8 @@ MAX_ANNEAL_GAIN, POLISH_STEP = 0.3, 1.5
 """The highest reading, and how many times longer than the last an annealing must be."""
 POLISH_NOISE = 0.007
 """The spread of the log error after a long annealing, around what was expected."""
-MIN_POLISH_GAIN = 5e-4
-"""The least expected share of the size that one must save."""
+MIN_POLISH_FALL, MIN_POLISH_GAIN = 2e-3, 5e-4
+"""The least shares of the error and of the pick's size that one must be expected to save."""
 
 # Filling in the front
 

@@ -92,7 +92,7 @@ class Fitter:
         self, structure: Structure, parent: Network | None, effort: Effort, pair: Edge | None
     ) -> Solver | None:
         """The first half of `fit`: a solver with its starting cores. The caller counts its work."""
-        target = self.target
+        target = self.target.compressed(effort.loss, structure.modes)
         solver = Solver(target, structure, effort)
         inheriting = inherit_work(parent.structure, structure, pair) if parent and pair else 0.0
         if solver.affordable and inheriting <= tuning.INHERIT_WORK_FACTOR * effort.limit:

@@ -1,17 +1,20 @@
 """Tucker compression of a tensor's long modes, one by one (Vannieuwenhoven et al., 2012)."""
 
+from dataclasses import replace
 from math import inf, prod
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tnsearch.backend.device import device_of, host, norm
+from tnsearch.backend.device import adjoint, device_of, host, norm
 from tnsearch.backend.slabs import LARGE
 from tnsearch.fitting import tuning
-from tnsearch.fitting.gauge import along
-from tnsearch.fitting.svd import GRAM_ROUNDING, gram, in_double, tails
+from tnsearch.fitting.svd import GRAM_ROUNDING, in_double, tails, unfold
 from tnsearch.fitting.tree import Cutter
-from tnsearch.network import Array
+from tnsearch.network import Array, Groups, Network
+
+Bases = dict[tuple[int, ...], Array]
+"""For each compressed set of modes, an orthonormal basis: (size, rank)."""
 
 
 class Tucker(NamedTuple):
@@ -19,12 +22,12 @@ class Tucker(NamedTuple):
 
     Attributes:
         core: The coefficients, with the axes of the tensor.
-        bases: For each compressed mode, an orthonormal basis: (size, rank).
+        bases: The basis of each compressed set of modes.
         lost: The squared relative error.
     """
 
     core: Array
-    bases: dict[int, Array]
+    bases: Bases
     lost: float
 
 
@@ -35,51 +38,93 @@ class CountingCutter(Cutter, Protocol):
 
 
 class GramCutter:
-    """Cuts single modes of `data`, of norm 1, so that `cuts` cuts share the error `tol` evenly."""
+    """Cuts `data`, of norm about 1, so that `cuts` cuts share the error `tol`."""
 
     def __init__(self, data: Array, tol: float, cuts: int) -> None:
-        self._energy, self._share, self.lost = norm(data) ** 2, tol**2 / max(1, cuts), 0.0
+        self._energy, self._allowed, self._cuts, self.lost = norm(data) ** 2, tol**2, cuts, 0.0
 
     def __call__(self, data: Array, axes: list[int], cap: int) -> tuple[Array, Array] | None:
-        energies, basis = np.linalg.eigh(gram(data, axes))
-        rank = max(1, int(np.count_nonzero(tails(energies[::-1]) > self._share)))
+        share, self._cuts = (self._allowed - self.lost) / self._cuts, self._cuts - 1
+        matrix = unfold(data, axes)
+        energies, basis = np.linalg.eigh(matrix @ adjoint(matrix))
+        rank = max(1, int(np.count_nonzero(tails(energies[::-1]) > share)))
         if rank >= tuning.TUCKER_MODE_RATIO * cap:
             return None
         basis = np.ascontiguousarray(basis[:, : -rank - 1 : -1])
-        core = along(data, axes[0], basis.conj().T)
+        core = adjoint(basis) @ matrix
         self.lost = max(self._energy - norm(core) ** 2, 0.0) + GRAM_ROUNDING
-        return basis, np.moveaxis(core, axes[0], 0)
+        return basis, core.reshape(rank, *[n for a, n in enumerate(data.shape) if a not in axes])
 
 
-def long_modes(shape: tuple[int, ...], longest: float = inf) -> list[int]:
-    """The modes of `shape` that are worth compressing, and no longer than `longest`."""
-    return [mode for mode, size in enumerate(shape) if tuning.TUCKER_MIN_MODE <= size <= longest]
+def compressible(shape: tuple[int, ...], cores: Groups, longest: float = inf) -> Groups:
+    """The sets of modes to compress for a network with these `cores`, none longer than `longest`.
+
+    A long mode stands alone, so that many structures share a compression. The short modes of a
+    core, such as the digits of an axis, are compressed together.
+    """
+    least = tuning.TUCKER_MIN_MODE
+    groups = [(mode,) for mode, size in enumerate(shape) if size >= least]
+    groups += [tuple(sorted(mode for mode in modes if shape[mode] < least)) for modes in cores]
+    return tuple(sorted(g for g in groups if least <= prod(shape[m] for m in g) <= longest))
 
 
 def tucker(
-    data: Array, scale: float, modes: list[int], cut: CountingCutter, limit: float
+    data: Array, scale: float, groups: Groups, cut: CountingCutter, limit: float
 ) -> Tucker | None:
     """Compress `data` / `scale`, which has norm 1 and may be on any device.
 
     Args:
-        modes: The modes to try, in order.
-        cut: Truncates each mode's unfolding.
-        limit: A mode is left whole if cutting it would take the error above this.
+        groups: The sets of modes to try, in order. The first mode of each takes its rank, and the
+            others are left with size 1.
+        cut: Truncates each set's unfolding.
+        limit: A set is left whole if cutting it would take the error above this.
 
     Returns:
         The compression, in NumPy; or None if it would save little.
     """
     core, bases = data, {}
-    for mode in modes:
-        before = cut.lost
-        factors = cut(core, [mode], data.shape[mode])
-        if cut.lost > limit**2 or (factors and factors[0].shape[1] == data.shape[mode]):
-            cut.lost = before  # the mode has no low rank
+    for group in groups:
+        before, rows = cut.lost, prod(data.shape[mode] for mode in group)
+        factors = cut(core, list(group), rows)
+        if cut.lost > limit**2 or (factors and factors[0].shape[1] == rows):
+            cut.lost = before  # the set has no low rank
         elif factors:
-            bases[mode] = in_double(factors[0])
-            core = device_of(data).xp.moveaxis(factors[1], 0, mode)
+            bases[group] = in_double(factors[0])
+            rank, *others = factors[1].shape
+            core = factors[1].reshape(rank, *[1] * (len(group) - 1), *others)
+            core = device_of(data).xp.moveaxis(core, tuple(range(len(group))), group)
     if not bases or prod(core.shape) >= tuning.TUCKER_CORE_RATIO * prod(data.shape):
         return None
     core /= scale
     core = host(core)
     return Tucker(core if core.size >= LARGE else in_double(core), bases, cut.lost)
+
+
+def without_padding(data: Array, observed: Array, groups: Groups) -> tuple[Array, Array, Groups]:
+    """The data, its mask and those `groups` that padding does not keep from being compressed.
+
+    Padding that fills whole slices of a set becomes zeros, which its basis then fits at no cost.
+    The mask keeps the rest of the padding, and has size 1 along the sets that are returned.
+    """
+    kept = []
+    for group in groups:
+        others = tuple(mode for mode in range(data.ndim) if mode not in group)
+        slices, rest = observed.any(others, keepdims=True), observed.any(group, keepdims=True)
+        if slices.sum() * rest.sum() == observed.sum():
+            data, observed = data if slices.all() else data * slices, rest
+            kept.append(group)
+    return data, observed, tuple(kept)
+
+
+def rebased(network: Network, matrices: Bases, shape: tuple[int, ...]) -> Network:
+    """`network` with a matrix applied to each such set of modes, as one of this `shape`."""
+    structure, cores = network.structure, list(network.cores)
+    for v, modes in enumerate(structure.modes):
+        for group, matrix in matrices.items():
+            if group[0] in modes:
+                axes, front = [modes.index(mode) for mode in group], range(len(group))
+                core = np.moveaxis(cores[v], axes, front)
+                sizes = *[shape[mode] for mode in group], *core.shape[len(group) :]
+                core = (matrix @ core.reshape(matrix.shape[1], -1)).reshape(sizes)
+                cores[v] = np.ascontiguousarray(np.moveaxis(core, front, axes))
+    return Network(replace(structure, shape=shape), tuple(cores))

@@ -189,7 +189,7 @@ TUCKER_MIN_SIZE = 100_000
 """The entries from which a job compresses its target. On fewer, it costs more than it saves."""
 TUCKER_MIN_TOL = 1e-4
 """The least error at which it does. Lower is rarely repaid by a smaller core."""
-TUCKER_MIN_MODE = 16
+TUCKER_MIN_MODE = 8
 """The shortest mode that is compressed. Lower spreads the error over modes that save little."""
 TUCKER_MAX_MODE = 4096
 """The longest, unless the tensor is streamed. Higher saves more, at a cubic cost."""
@@ -197,7 +197,9 @@ TUCKER_MODE_RATIO = 0.9
 """A mode is compressed if it keeps less than this share. Higher adds error for small savings."""
 TUCKER_CORE_RATIO = 0.7
 """A compression is used if it keeps less than this share. Higher adds error for small savings."""
-TUCKER_CACHED = 3
+TUCKER_MAX_SIZE = 1 << 24
+"""A larger tensor is compressed once at most, and not if padded. Higher takes more memory."""
+TUCKER_CACHED = 6
 """Compressions kept for a target that is not large. More recomputes fewer, for memory."""
 TUCKER_NOISE_FACTOR = 3
 """A streamed compression may drop noise up to this multiple of its error. More shrinks further."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from tnsearch.backend.device import CPU, Device
 from tnsearch.fitting.inherit import random_network
-from tnsearch.network import Array, Network, Structure
+from tnsearch.network import Array, Groups, Network, Structure
 from tnsearch.network.overlap import inner
 
 Check = Callable[[], None]
@@ -171,10 +171,11 @@ class Target(ABC):
         """
         raise NotImplementedError
 
-    def compressed(self, tol: float) -> "Target":
-        """A smaller target for one job, or this one. It adds an error of up to `tol`.
+    def compressed(self, tol: float, cores: Groups) -> "Target":
+        """A smaller target for networks with these modes on their `cores`, or this one.
 
-        Networks keep their shape, and their error on it is their error on this one.
+        It adds an error of up to `tol`. Networks keep their shape, and their error on it is their
+        error on this one.
         """
         return self
 

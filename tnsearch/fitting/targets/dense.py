@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from math import floor, log2, prod
+from functools import cached_property, lru_cache
+from math import floor, inf, log2, prod
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,16 @@ from tnsearch.fitting.sample import in_one_block, submatrix
 from tnsearch.fitting.svd import GRAM_FLOOR, cheap_gram, gram, in_double
 from tnsearch.fitting.targets.base import Check, Sweeper, Target
 from tnsearch.fitting.tree import even_cutter, tree_svd
-from tnsearch.fitting.tucker import CountingCutter, GramCutter, long_modes, tucker
-from tnsearch.network import Array, Network, Structure
+from tnsearch.fitting.tucker import (
+    Bases,
+    CountingCutter,
+    GramCutter,
+    compressible,
+    rebased,
+    tucker,
+    without_padding,
+)
+from tnsearch.network import Array, Groups, Network, Structure
 from tnsearch.network.residual import residual_norm
 
 _REFILL_COPIES = 3
@@ -36,7 +44,8 @@ class DenseTarget(Target):
         data: The tensor, in double precision and C order. A large one may be the caller's own
             array, in any precision and with any order of axes.
         observed: True where an entry counts, or None if all do. The rest is padding.
-        bases: In a compressed target, the orthonormal basis in which `data` holds a mode.
+        bases: In a compressed target, the orthonormal basis in which `data` holds a set of modes.
+        sizes: Its shape before that.
         lost: The squared error of that compression.
         scale: The target is `data` divided by this, which is 1 unless it is large.
         final: Whether it is not to be compressed any further.
@@ -44,7 +53,8 @@ class DenseTarget(Target):
 
     data: Array
     observed: Array | None = None
-    bases: dict[int, Array] = field(default_factory=dict)
+    bases: Bases = field(default_factory=dict)
+    sizes: tuple[int, ...] = ()
     lost: float = 0.0
     scale: float = 1.0
     final: bool = False
@@ -55,9 +65,7 @@ class DenseTarget(Target):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(
-            len(self.bases[m]) if m in self.bases else n for m, n in enumerate(self.data.shape)
-        )
+        return self.sizes or self.data.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -119,43 +127,44 @@ class DenseTarget(Target):
         return np.zeros(0, np.intp) if self.observed is None else np.flatnonzero(~self.observed)
 
     @cached_property
-    def _compressed(self) -> dict[int, "DenseTarget"]:
-        return {}
+    def _compressed(self) -> Callable[[int, Groups], "DenseTarget | None"]:
+        cache = lru_cache(1 if self.large else tuning.TUCKER_CACHED)
+        return cache(lambda level, groups: self._tucker(2.0 ** (level / 2), groups))
 
-    def compressed(self, tol: float) -> "DenseTarget":
+    def compressed(self, tol: float, cores: Groups) -> "DenseTarget":
         """By Tucker compression. Networks fitted to it stay within its bases.
 
         `tol` is rounded down to a power of √2, so that jobs can share a cached compression.
         """
         if tol < tuning.TUCKER_MIN_TOL or self.final or self.size < tuning.TUCKER_MIN_SIZE:
             return self
-        level = floor(2 * log2(tol))
-        if level not in self._compressed:
-            if len(self._compressed) >= (1 if self.large else tuning.TUCKER_CACHED):
-                self._compressed.clear()
-            self._compressed[level] = self._tucker(2.0 ** (level / 2)) or self
-        return self._compressed[level]
+        longest = inf if self._streamed else tuning.TUCKER_MAX_MODE
+        groups = compressible(self.shape, cores, longest)
+        return self._compressed(floor(2 * log2(tol)), groups) or self
 
     def condensed(self, tol: float) -> "DenseTarget":
         if not self.large or tol < GRAM_FLOOR:
             return self
-        return replace(self._tucker(tol / tuning.CONDENSE_DIVISOR) or self, final=True)
+        found = self._tucker(tol / tuning.CONDENSE_DIVISOR, compressible(self.shape, ()))
+        return found or replace(self, final=self.size > tuning.TUCKER_MAX_SIZE)
 
-    def _tucker(self, tol: float) -> "DenseTarget | None":
-        if self.observed is not None:
-            return None
-        limit = tuning.TUCKER_NOISE_FACTOR * tol
+    def _tucker(self, tol: float, groups: Groups) -> "DenseTarget | None":
+        data, observed, limit = self._resident, self.observed, tuning.TUCKER_NOISE_FACTOR * tol
+        if observed is not None:
+            if self.device != CPU or self.size > tuning.TUCKER_MAX_SIZE:
+                return None
+            data, observed, groups = without_padding(data, observed, groups)
         cut: CountingCutter
         if self._streamed:
-            modes = long_modes(self.data.shape)
-            cut = StreamedCutter(self.scale, tol, limit, len(modes), lambda: None)
+            cut = StreamedCutter(self.scale, tol, limit, len(groups), lambda: None)
         else:
-            modes = long_modes(self.data.shape, tuning.TUCKER_MAX_MODE)
-            cut = GramCutter(self.data, tol, len(modes))
-        if (found := tucker(self._resident, self.scale, modes, cut, limit)) is None:
+            cut = GramCutter(data, tol, len(groups))
+        if (found := tucker(data, self.scale, groups, cut, limit)) is None:
             return None
         core, bases, lost = found
-        return DenseTarget(core, bases=bases, lost=lost, final=True, device=self.device)
+        if observed is not None:
+            observed = None if observed.all() else np.broadcast_to(observed, core.shape).copy()
+        return DenseTarget(core, observed, bases, self.shape, lost, final=True, device=self.device)
 
     def preconditioned(
         self, rng: np.random.Generator
@@ -171,11 +180,12 @@ class DenseTarget(Target):
         """`network`, of the whole tensor, as one of `data`."""
         if network.structure.shape == self.data.shape:
             return network
-        return transformed(network, {mode: basis.conj().T for mode, basis in self.bases.items()})
+        adjoints = {group: basis.conj().T for group, basis in self.bases.items()}
+        return rebased(network, adjoints, self.data.shape)
 
     def expand(self, network: Network) -> Network:
         """`network`, of `data`, as one of the whole tensor."""
-        return transformed(network, self.bases) if self.bases else network
+        return rebased(network, self.bases, self.shape) if self.bases else network
 
     def error(self, network: Network) -> float:
         network = self.project(network)
