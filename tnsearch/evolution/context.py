@@ -112,8 +112,9 @@ class Context:
         if not self.spreads or rng.random() < tuning.KNEE_SHARE:
             return self.objective
         points = self.goal.points(self.state.front)
-        smallest = points[0][0]
-        largest = max(smallest, min(points[-1][0], self.goal.entries * tuning.USEFUL_SIZE))
+        smallest = points[0][0] * tuning.TRIVIAL_SIZE
+        largest = max(points[0][0], min(points[-1][0], self.goal.entries * tuning.USEFUL_SIZE))
+        smallest = min(smallest, (points[0][0] * largest) ** 0.5)
         size = smallest * (largest / smallest) ** (rng.random() ** tuning.FRONT_BIAS)
         logs = np.log([(s, max(error, self.goal.exact)) for s, error in points]).T
         error = float(np.exp(np.interp(np.log(size), *logs)))

@@ -193,6 +193,7 @@ class Engine:
             return None
         # Once there are parents, further seeds take turns with their children.
         share = max(tuning.FIRST_SEEDING * context.budget, tuning.SEEDING_SHARE * state.work)
+        share *= tuning.FRONT_SEEDING if state.front and context.spreads else 1
         if state.front and (
             state.seeding <= share * context.policy.seeding or not state.population
         ):

@@ -58,7 +58,6 @@ class Job:
 
     def run(self, target: Target, check: Check) -> Outcome:
         """Do the job on `target`. `check` is called often, and may raise to abandon it."""
-        target = target
         fitter = Fitter(target, self.free, self.seed, check, self.effort.max_rank)
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             self._run(fitter)

@@ -23,7 +23,7 @@ from tnsearch.fitting.fitter import Fitted
 from tnsearch.network import Structure
 from tnsearch.objective.objective import Objective
 
-_REFIT = "mutation:refit"
+_REFIT, _RESIZE = "mutation:refit", "mutation:resize"
 
 
 def offspring(context: Context, rng: np.random.Generator) -> Ticket | None:
@@ -66,6 +66,8 @@ def _operators(context: Context, rng: np.random.Generator) -> list[str]:
     # Each starts as if it had had an average gain for an average share of the work.
     rates = (gains + gains.mean() + tuning.MIN_CREDIT) / (works + (works.mean() or 1.0))
     odds = rates * [context.policy.operators[name] for name in names]
+    if context.spreads:  # scaling carries a good graph to other parts of the front
+        odds[names.index(_RESIZE)] = tuning.FRONT_RESIZE_ODDS * odds.sum()
     return [names[i] for i in np.argsort(rng.exponential(size=len(names)) / odds)]
 
 
@@ -182,6 +184,8 @@ def _job(
         objective.cost_of(parent)
         + tuning.CHILD_MARGINS[child.outline().key != parent.structure.outline().key]
     )
+    if context.spreads and origin == _RESIZE:
+        bar += tuning.FRONT_MARGIN
     effort = context.effort(objective, round(policy.sweeps * length), ridge, objective.tol)
     seed, free = seed_from(rng), context.space.free
     if policy.brood > 1:

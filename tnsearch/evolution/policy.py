@@ -19,7 +19,7 @@ class Policy:
             it has gained for its work.
         enumeration: The odds of a seed from the shortlist, against a child that inherits cores.
         screened: The same for a child of generations that only the screen has judged.
-        seeding: A factor on the seeds' share of the work, and on the search's patience.
+        seeding: A factor on the seeds' share of the work.
         budget: The share of the default budget that is used.
         brood: The children of one job, which race each other. More explore more for each long fit.
         sweeps: The sweeps over which a child is annealed. More finds better cores, more slowly.
@@ -75,7 +75,7 @@ APPROXIMATE = Policy(
     enumeration=0.05,
     screened=0.0,
     seeding=1.0,
-    budget=0.7,
+    budget=0.75,
     brood=4,
     sweeps=48,
     ridge=3.0,

@@ -30,7 +30,8 @@ def polished(context: Context) -> Ticket | None:
     gains = {
         individual: _expected_gain(context, objective, individual)
         for individual in state.population
-        if objective.expected_error(fitted := individual.fitted) < fitted.error * (1 - tuning.MIN_POLISH_FALL)
+        if objective.expected_error(fitted := individual.fitted)
+        < fitted.error * (1 - tuning.MIN_POLISH_FALL)
         and objective.polish_sweeps(fitted.sweep_work) >= tuning.POLISH_STEP * fitted.sweeps
         and individual not in busy
     }

@@ -192,7 +192,7 @@ def tickets(context: Context, kind: str, family: int) -> list[Ticket]:
 def _trees_outclassed(context: Context) -> bool:
     """Whether loops have done so much better than any tree that no more trees are worth trying."""
     objective, state = context.objective, context.state
-    if not state.population or objective.exact_recovery or context.spreads:
+    if not state.population or objective.exact_recovery:
         return False
     best_tree = objective.cost(*state.best_tree)
     return best_tree > objective.cost_of(context.leader(objective)) + tuning.TREE_MARGIN
@@ -247,12 +247,13 @@ def schedule(context: Context) -> list[tuple[str, int]]:
     seeds = [
         (kind, i) for kind in context.policy.seeds for i in families[kind] if (kind, i) != first
     ]
+    loops = [seed for seed in seeds[::-1] if seed[0] == "uniform"]
+    # With no goal, each race aims at one random point of the front, so it is run several times.
+    repeats = loops * (tuning.FRONT_SEED_ROUNDS if context.spreads else 0)
     if exact or len(space.groupings) == 1:
-        return seeds
-
+        return seeds + repeats
     # The array's own axes come first. Trains then set the size for the graphs with loops, of which
     # the last groupings are the likeliest.
-    first_wave = [seed for seed in seeds if groupings[seed[1]] == space.groupings[-1]]
-    first_wave += [seed for seed in seeds if seed[0] == "given"]
-    first_wave += [seed for seed in seeds[::-1] if seed[0] == "uniform"]
-    return list(dict.fromkeys(first_wave + seeds))
+    own = [seed for seed in seeds if groupings[seed[1]] == space.groupings[-1]]
+    first_wave = dict.fromkeys([*own, *[seed for seed in seeds if seed[0] == "given"], *loops])
+    return [*first_wave, *repeats, *[seed for seed in seeds if seed not in first_wave]]

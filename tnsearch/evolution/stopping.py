@@ -46,10 +46,10 @@ def stop_reason(context: Context, max_fits: int | None, timed: bool, is_plain: b
     patience = 1 if default else tuning.OWN_BUDGET_PATIENCE
     if is_plain:
         return "converged" if state.generation - generation > patience * plain.PATIENCE else None
-    # An exact fit comes all at once, after any number of misses, and a front gains at all points.
-    waits = context.spreads or (context.objective.exact_recovery and not context.space.regroups)
+    if default and context.objective.exact_recovery and not context.space.regroups:
+        return None  # an exact fit comes all at once, after any number of misses
     idle = state.fits - fits > patience * max(tuning.IDLE_FITS, fits)
-    if not (default and context.spreads):
-        least = tuning.IDLE_SHARE * context.budget * context.policy.seeding
-        idle |= state.work - work > patience * max(least, tuning.IDLE_RATIO * work)
-    return "converged" if idle and not (default and waits and not context.spreads) else None
+    if not context.spreads:  # a front gains at other points than the pick
+        least = min(tuning.IDLE_SHARE * context.budget, tuning.IDLE_WORK)
+        idle |= state.work - work > patience * max(least, work)
+    return "converged" if idle else None

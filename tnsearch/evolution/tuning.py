@@ -10,11 +10,11 @@ BUDGET, REFERENCE_SIZE = 50.0, 65_536
 """The default budget for this many entries. It grows with the square root of the size."""
 MIN_BUDGET, MIN_DEEP_BUDGET, MAX_BUDGET = 9.0, 45.0, 100.0
 """Its limits. Graphs with both loops and internal cores need many tries even on small tensors."""
-CLEAR_GAIN = 0.015
+CLEAR_GAIN = 0.01
 """A fall in the pick's cost that counts as progress. More stops sooner, on a larger network."""
-IDLE_SHARE, IDLE_RATIO, IDLE_FITS = 0.15, 1.0, 600
-"""A search stops after this share of the budget without progress, or this multiple of the work
-before it if that is more; or after this many fits. More waits longer for a late gain."""
+IDLE_SHARE, IDLE_WORK, IDLE_FITS = 0.3, 15.0, 600
+"""A search stops once it has gone without progress for as long as it had run before, and for at
+least this share of the budget or this work, whichever is less; or for this many fits."""
 OWN_BUDGET_PATIENCE = 20
 """The factor on that wait when the caller has set the budget."""
 SWEEP_LIMIT, SWEEP_LIMIT_EXPONENT = 8e-3, 0.8
@@ -59,7 +59,7 @@ LOOP_SAVING, PHOTO_SLOPE = 0.6, 3.0
 """Loops need about this share of a tree's size at this slope of the front, and more below it."""
 COMPLETION_SEED_SIZE = 0.25
 """With missing entries, seeds grow towards this many parameters for each known entry."""
-SEED_MARGIN = 0.15
+SEED_MARGIN = 0.25
 """How much more than the leader a seed may be forecast to cost. More keeps more graphs."""
 RESTART_SWEEPS = 24
 """The sweeps of a fit from random cores that is not raced. More is more exact, and slower."""
@@ -72,10 +72,16 @@ REFERENCE_POPULATION, MAX_POPULATION = 24, 96
 """The population for which a policy's tournament is given, and the largest one."""
 FRONT_PARENTS = 2
 """The factor on the population where it is spread along the whole front."""
-KNEE_SHARE = 0.1
+KNEE_SHARE = 0.05
 """The share of the jobs that then aim at the knee. More improves the pick, and the rest less."""
-USEFUL_SIZE, FRONT_BIAS = 0.3, 0.6
-"""The others aim at sizes up to this share of the entries. A bias below 1 favours the larger."""
+FRONT_SEED_ROUNDS, FRONT_SEEDING = 3, 2.5
+"""The further races of each graph, and the factor on the seeds' share of the work."""
+FRONT_RESIZE_ODDS, FRONT_MARGIN = 0.7, 0.1
+"""The odds of a child that is only scaled, against all others, and how much more than its parent it
+may cost. More fills the front more densely, with worse graphs."""
+TRIVIAL_SIZE, USEFUL_SIZE, FRONT_BIAS = 3, 0.25, 0.85
+"""Jobs aim at sizes from this multiple of the smallest network up to this share of the entries.
+A bias below 1 favours the larger."""
 
 # Variation
 

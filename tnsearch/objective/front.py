@@ -12,6 +12,8 @@ MAX_POINTS = 32
 """The points kept with a goal. More make `select` finer, and checkpoints and results larger."""
 MAX_POINTS_WHOLE_FRONT = 96
 """The same with no goal, where the front is the answer: neighbours differ by about 7% in size."""
+SPARSE_RATIO = 5
+"""At this compression ratio points lie twice as far apart, since they save little and are large."""
 
 A = TypeVar("A", bound=Approximation)
 
@@ -46,6 +48,10 @@ def extended(front: Sequence[A], new: Sequence[A], goal: Goal) -> list[A]:
     while len(kept) > (MAX_POINTS_WHOLE_FRONT if goal.whole_front else MAX_POINTS):
         points = goal.points(kept)
         pick = goal.pick(points)
-        inner = [i for i in range(1, len(kept) - 1) if i != pick]
-        del kept[min(inner, key=lambda i: log(points[i + 1][0] / points[i - 1][0]))]
+        gaps = {
+            i: log(points[i + 1][0] / points[i - 1][0]) / (1 + SPARSE_RATIO * size / goal.entries)
+            for i, (size, _) in enumerate(points[1:-1], 1)
+            if i != pick
+        }
+        del kept[min(gaps, key=gaps.__getitem__)]
     return kept
