@@ -24,6 +24,7 @@ from tnsearch.network import Structure
 from tnsearch.objective.objective import Objective
 
 _REFIT, _RESIZE = "mutation:refit", "mutation:resize"
+_SPLITS = "mutation:split", "mutation:repartition"
 
 
 def offspring(context: Context, rng: np.random.Generator) -> Ticket | None:
@@ -147,6 +148,8 @@ def _admitted(
     state, objective, screens = context.state, context.objective, context.policy.screens
     child = chromosome.decode(context.target.shape)
     if context.space.topology == "tree" and child.loops:
+        return None
+    if origin in _SPLITS and child.worth_merging():  # its fit would only merge the cores again
         return None
     if screens:
         ceiling = context.to_beat if objective.fixed_tol else inf

@@ -63,7 +63,7 @@ def compressible(shape: tuple[int, ...], cores: Groups, longest: float = inf) ->
     core, such as the digits of an axis, are compressed together.
     """
     least = tuning.TUCKER_MIN_MODE
-    groups = [(mode,) for mode, size in enumerate(shape) if size >= least]
+    groups: list[tuple[int, ...]] = [(mode,) for mode, size in enumerate(shape) if size >= least]
     groups += [tuple(sorted(mode for mode in modes if shape[mode] < least)) for modes in cores]
     return tuple(sorted(g for g in groups if least <= prod(shape[m] for m in g) <= longest))
 
@@ -111,7 +111,7 @@ def without_padding(data: Array, observed: Array, groups: Groups) -> tuple[Array
         others = tuple(mode for mode in range(data.ndim) if mode not in group)
         slices, rest = observed.any(others, keepdims=True), observed.any(group, keepdims=True)
         if slices.sum() * rest.sum() == observed.sum():
-            data, observed = data if slices.all() else data * slices, rest
+            data, observed = data if slices.all() else data * slices, np.asarray(rest)
             kept.append(group)
     return data, observed, tuple(kept)
 
