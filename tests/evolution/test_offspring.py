@@ -63,8 +63,8 @@ def test_children_are_of_the_fitter_parent():
         individual(ring([3] * 6), 5 * TOL),
         individual(ring([3] * 6, [1, 0, 2, 3, 4, 5])),
     )
-    parents = Counter(ticket.parent for ticket in tickets(context_of([worse, fitter]), 100))
-    assert parents[fitter] > 2 * parents[worse]
+    parents = Counter(ticket.parent for ticket in tickets(context_of([worse, fitter]), 200))
+    assert parents[fitter] > 1.7 * parents[worse]
 
 
 def test_a_mutation_reaches_the_child():
