@@ -71,7 +71,10 @@ class State:
         placements: For each family, the best placements known.
         shortlists: For each family, the structures that pass the cut bounds.
         tried: How often each structure's key has been fitted.
-        exhausted: Rounds in a row in which the screen passed no new, smaller child.
+        exhausted: Rounds in a row in which the screen passed no new, smaller child. In the
+            paper's own algorithm, the populations that have stalled since the pick got better.
+        stalled, restarted: In that algorithm, the generations without a fitter individual, and
+            `fits` when the population was last drawn at random.
         roundings: How many jobs have been handed out to fill in the front.
         slope: That of the front at the goal.
         anneal_gain: See `Objective`.
@@ -100,6 +103,8 @@ class State:
     shortlists: dict[int, Shortlist] = field(default_factory=dict)
     tried: dict[int, int] = field(default_factory=dict)
     exhausted: int = 0
+    stalled: int = 0
+    restarted: int = 0
     roundings: int = 0
     slope: float = 1.0
     anneal_gain: float = field(default_factory=lambda: tuning.ANNEAL_GAIN)

@@ -42,10 +42,10 @@ def stop_reason(context: Context, max_fits: int | None, timed: bool, is_plain: b
         return "budget"
     if default and incompressible(context):
         return "incompressible"
-    fits, work, generation, _ = state.improved
+    fits, work, *_ = state.improved
     patience = 1 if default else tuning.OWN_BUDGET_PATIENCE
     if is_plain:
-        return "converged" if state.generation - generation > patience * plain.PATIENCE else None
+        return "converged" if plain.converged(context, patience) else None
     if default and context.objective.exact_recovery and not context.space.regroups:
         return None  # an exact fit comes all at once, after any number of misses
     idle = state.fits - fits > patience * max(tuning.IDLE_FITS, fits)

@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
 
 import tnsearch
 from problems.planted import plant
@@ -9,6 +11,13 @@ from tnsearch.evolution.recovery.attempts import ShrinkingJob
 from tnsearch.fitting.solve import Effort
 
 EFFORT = Effort(150, 0.06, 8e-5, 1e-4)
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """As in a search. Threads slow small products down many times on a busy machine."""
+    with threadpool_limits(1):
+        yield
 
 
 def unshuffled_mera(seed):

@@ -26,7 +26,7 @@ SCHEMA: dict[str, tuple[type, str]] = {
         State,
         "draws asked fits work seeding generation births improved pending filled seeds ready front "
         "population failures credit placements shortlists tried exhausted roundings slope "
-        "anneal_gain polishing best_tree baseline",
+        "anneal_gain polishing best_tree baseline stalled restarted",
     ),
     "ticket": (Ticket, "job origin family parent objective chromosome entry number"),
     "individual": (Individual, "chromosome fitted ratio family ancestor"),
