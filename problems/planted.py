@@ -8,9 +8,12 @@ from tensorly.decomposition import tensor_ring_als
 
 import tnsearch
 from problems.measure import Array, dense, measure
+from problems.paper.clock import stopwatch
 from problems.table import Row, Setup, Table, grouped
 
 SEEDS = 20
+MERA_SEEDS = range(1000, 1020)
+"""The search was tuned on none of these."""
 
 
 def plant(
@@ -40,22 +43,23 @@ def _find(setup: Setup, family: str, order: int, noise: float, topology: str, se
     return found | {"efficiency": structure.params / found["params"] * (found["error"] <= tol)}
 
 
-def _cases(setup: Setup, cases: list[tuple[str, int, float, str]]) -> list[Row]:
+def _cases(setup: Setup, cases: list[tuple[str, int, float, str]], seeds: int = SEEDS) -> list[Row]:
     return [
         {"family": family, "order": order, "noise": noise, "topology": topology, "seed": seed}
         for family, order, noise, topology in cases[:: 3 if setup.quick else 1]
-        for seed in range(1 if setup.quick else SEEDS)
+        for seed in range(1 if setup.quick else seeds)
     ]
 
 
 def _told(setup: Setup) -> list[Row]:
     rings = [("ring", order, noise, "ring") for noise in (0, 0.01, 0.1) for order in (4, 6, 8)]
-    others = [("tt", 8), ("t-tree", 7), ("peps", 6), ("h-tucker", 6), ("mera", 8)]
+    others = [("tt", 8), ("t-tree", 7), ("peps", 6), ("h-tucker", 6)]
     return _cases(setup, [*rings, *[(family, order, 0, family) for family, order in others]])
 
 
 def _untold(setup: Setup) -> list[Row]:
-    return _cases(setup, [("ring", 8, 0, "auto"), ("t-tree", 7, 0, "auto"), ("peps", 6, 0, "auto")])
+    families = [("ring", 8), ("t-tree", 7), ("peps", 6)]
+    return _cases(setup, [(family, order, 0, "auto") for family, order in families], SEEDS // 2)
 
 
 def _recovered(cells: list[Row]) -> list[Row]:
@@ -69,6 +73,31 @@ def _recovered(cells: list[Row]) -> list[Row]:
             "Median fits": f"{median(c['fits'] for c in group):g}",
         }
         for (family, order, noise), group in grouped(cells, "family", "order", "noise").items()
+    ]
+
+
+def _mera(setup: Setup, seed: int) -> Row:
+    """A search until the planted size. Few MERAs are proved optimal, so it would go on for long."""
+    x, structure, _ = plant("mera", 8, seed)
+
+    def progress(now: tnsearch.Progress) -> None:
+        if setup.quick or (now.params <= structure.params and now.error <= 1e-4):
+            raise KeyboardInterrupt  # how a callback ends a search
+
+    seconds = stopwatch()
+    found = measure(x, tnsearch.search(x, "mera", tol=1e-4, workers=0, progress=progress))
+    efficiency = structure.params / found["params"] * (found["error"] <= 1e-4)
+    return found | {"efficiency": efficiency, "seconds": seconds()}
+
+
+def _reached(cells: list[Row]) -> list[Row]:
+    return [
+        {
+            "Efficiency ≥ 1": f"{sum(c['efficiency'] >= 1 for c in cells)} of {len(cells)}",
+            "Lowest": f"{min(c['efficiency'] for c in cells):.2f}",
+            "Median s": f"{median(c['seconds'] for c in cells):.2f}",
+            "Most s": f"{max(c['seconds'] for c in cells):.1f}",
+        }
     ]
 
 
@@ -105,6 +134,13 @@ TABLES = {
     "planted": Table("planted networks of a known family", _told, _find, _recovered, needs=()),
     "planted-auto": Table(
         "planted networks, family not given", _untold, _find, _recovered, needs=()
+    ),
+    "planted-mera": Table(
+        "planted MERAs, until their size is reached",
+        lambda setup: [{"seed": seed} for seed in MERA_SEEDS[: 1 if setup.quick else None]],
+        _mera,
+        _reached,
+        needs=(),
     ),
     "speed": Table(
         "an order-8 ring search against one TensorLy fit that is told the answer",

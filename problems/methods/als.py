@@ -8,10 +8,6 @@ import numpy as np
 from problems.measure import Array
 from problems.methods.contraction import Contraction, Labels, sizes_of
 
-SWEEPS = 100
-MAX_FLOPS = 1000
-"""Multiplications for each entry of the tensor and each core, above which a sweep is too costly."""
-
 
 class Als:
     """Solves for one core at a time by its normal equations.
@@ -27,9 +23,6 @@ class Als:
         self._size = size = sizes_of(cores, labels)
         self._squared = {name: length**2 for name, length in size.items()}
         self._plans: dict[int, tuple[Contraction, Contraction]] = {}
-
-    def flops(self, k: int) -> int:
-        return sum(plan.flops for plan in self._plan(k)) + prod(self.cores[k].shape[1:]) ** 3 // 3
 
     def solve(self, k: int, ridge: float = 1e-12) -> float:
         """Replace core k, under a ridge relative to the Gram matrix. Returns the new error."""
@@ -66,21 +59,3 @@ class Als:
             double = np.dot(matrix.conj().T, matrix).reshape(ranks * 2)
             self._doubles[k] = double.transpose(pairs).ravel()
         return self._doubles[k]
-
-
-def fit_als(
-    x: Array, start: Sequence[Array], labels: Labels, tol: float
-) -> tuple[list[Array], float] | None:
-    """Sweep under a cooling ridge until `tol` is met or out of reach. None if it is too costly."""
-    als, order = Als(x, start, labels), len(start)
-    if any(als.flops(k) > MAX_FLOPS * max(x.size, 4096) for k in range(order)):
-        return None
-    error = 1.0
-    for sweep in range(SWEEPS):
-        before, ridge = error, max(0.3 * 0.5**sweep, 1e-12)
-        for k in range(order):
-            error = als.solve(k, ridge)
-        hopeless = sweep >= 9 and error * min(1, error / before) ** (2 * (SWEEPS - sweep)) > tol
-        if error <= tol / 2 or (hopeless and error > 0.98 * before):
-            break
-    return als.cores, error

@@ -41,7 +41,6 @@ class Contraction:
 
     Attributes:
         labels, shape: The axes of the result. Those of size 1 are left out.
-        flops: The multiplications of one run.
     """
 
     def __init__(self, labels: Labels, size: dict[int, int], planner: str = "greedy") -> None:
@@ -67,7 +66,6 @@ class Contraction:
             left.append(a)
         self.labels = held[-1]
         self.shape = [size[name] for name in self.labels]
-        self.flops = sum(prod(a.matrix) * b.matrix[1] for a, b in self._steps)
 
     def __call__(self, arrays: Sequence[Array], tape: list[Array] | None = None) -> Array:
         """The result. `tape` receives what `backward` needs."""

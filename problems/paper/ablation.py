@@ -11,37 +11,36 @@ import numpy as np
 import tnsearch
 from problems.measure import Array
 from problems.methods.adam import fit_adam
-from problems.methods.als import fit_als
-from problems.methods.genetic import MAX_RANK, PENALTY, Fitter, evolve, random_keys
+from problems.methods.genetic import MAX_RANK, PLAIN
 from problems.paper.clock import stopwatch
 from problems.paper.trials import TOL, TRIALS
 from problems.photos import PHOTOS, photo, photo_names
 from problems.planted import plant
 from problems.rivals import layouts
 from problems.table import Row, Setup, Table, grouped
+from tnsearch.api import tensor_of
+from tnsearch.evolution.jobs import Outcome
+from tnsearch.fitting.fitter import Fitted
+from tnsearch.runtime.options import Options
+from tnsearch.runtime.problem import prepare
+from tnsearch.runtime.process import one_blas_thread
 
 _LONG, _MASKED = "long rings", "masked rings"
-"""Inputs on which only the default is run, with and without a mechanism."""
 ORDERS = {"rings": 8, _LONG: 12, _MASKED: 8}
-SECONDS = {"rings": 60, _LONG: 30, _MASKED: 30, "photos": 15}
+SECONDS = {"rings": 30, _LONG: 8, _MASKED: 8, "photos": 3}
 HIDDEN = 0.7
 PHOTO_PENALTY = 5
-PHOTO_RANK = 14
-"""The cap on the plain GA's ranks on a photo."""
+ADAM_STARTS = 2
+"""The authors keep the best of this many runs of Adam."""
 
-_FITTERS: dict[str, tuple[Fitter, int]] = {
-    "plain GA, Adam": (fit_adam, 2),
-    "plain GA, ALS": (fit_als, 1),
-}
-_MECHANISMS = ("seriation", "screening", "inheritance")
-_BARE, _DEFAULT = "tnsearch's GA alone", "and inheritance (default)"
-_SWITCHES = {
-    _BARE: (),
-    "with seriation": ("seriation",),
-    "and screening": ("seriation", "screening"),
-    _DEFAULT: _MECHANISMS,
-    "default without seriation": ("screening", "inheritance"),
-    "default without screening": ("seriation", "inheritance"),
+_ADAM, _ALS, _DEFAULT = "plain GA, Adam", "plain GA, ALS", "default"
+_WITHOUT = {f"without {mechanism}": {mechanism: False} for mechanism in PLAIN}
+_OPTIONS: dict[str, Row] = {_ADAM: PLAIN, _ALS: PLAIN, _DEFAULT: {}, **_WITHOUT}
+_SEARCHES = {
+    "rings": list(_OPTIONS),
+    _LONG: [_DEFAULT, "without seriation", "without screening"],
+    _MASKED: [_DEFAULT, "without seriation", "without inheritance"],  # there is no screen
+    "photos": [_ALS, _DEFAULT, *_WITHOUT],
 }
 
 _Enough = Callable[[int, int, float], bool]
@@ -66,8 +65,7 @@ def _cells(setup: Setup) -> list[Row]:
     return [
         {"kind": kind, "search": search, "name": name}
         for kind in names
-        for search in (*_FITTERS, *_SWITCHES)
-        if kind not in (_LONG, _MASKED) or "default" in search
+        for search in _SEARCHES[kind]
         for name in names[kind][: 1 if setup.quick else None]
     ]
 
@@ -91,30 +89,47 @@ def _run(setup: Setup, kind: str, search: str, name: str) -> Row:
             score = params if error <= TOL else inf
         if score < (gains[-1].score if gains else inf):
             gains.append(Step(fits, seconds(), score))
-        short = setup.quick and (search in _FITTERS or fits >= 3)
+        short = setup.quick and fits >= (2 if search == _ADAM else 3)
         return score <= size or seconds() >= SECONDS[kind] or short
 
-    (_plain if search in _FITTERS else _switched)(x, ring, search, enough)
+    options: Row = {"tol": TOL} if ring else {"penalty": PHOTO_PENALTY}
+    if ring and search in (_ADAM, _ALS):
+        options["max_rank"] = MAX_RANK
+    (_by_adam if search == _ADAM else _search)(x, options | _OPTIONS[search], enough)
     return {"planted": size, "gains": gains, "fits": done, "seconds": seconds()}
 
 
-def _plain(x: Array, ring: bool, search: str, enough: _Enough) -> None:
-    fitter, starts = _FITTERS[search]
-    coding = random_keys(x.shape, MAX_RANK if ring else PHOTO_RANK)
-    tol, penalty = (TOL, PENALTY) if ring else (0, PHOTO_PENALTY)
-    fits = evolve(x, coding, tol, 0, fitter, penalty=penalty, starts=starts, patience=inf)
-    for found, error in fits:
-        if enough(found.fits, found.params, error):
+def _by_adam(x: Array, options: Row, enough: _Enough) -> None:
+    """Drive the engine by ask and tell, and fit each of its chromosomes as the authors do."""
+    problem = prepare(tensor_of(x, None), Options.of(topology="ring", **options))
+    engine, unit = problem.engine(), x / np.linalg.norm(x)
+    with one_blas_thread():
+        while not (
+            engine.state.front and enough(engine.state.fits, engine.pick.params, engine.pick.error)
+        ):
+            ticket = engine.ask()[0]
+            if ticket.chromosome is None:  # the train that every search begins with
+                engine.tell(ticket.job.run(problem.normalized.target, lambda: None))
+            else:
+                engine.tell(Outcome((_adam_fit(unit, ticket.job.structure, ticket.job.seed),), 0.0))
+
+
+def _adam_fit(x: Array, structure: tnsearch.Structure, seed: int) -> Fitted:
+    rng, fits = np.random.default_rng(seed), []
+    for _ in range(ADAM_STARTS):
+        start = [rng.standard_normal(shape) for shape in structure.core_shapes]
+        fits.append(fit_adam(x, start, structure.labels, TOL))
+        if fits[-1][1] <= TOL:
             break
+    cores, error = min(fits, key=lambda fit: fit[1])
+    return Fitted.gauged(tnsearch.Network(structure, tuple(c.astype(float) for c in cores)), error)
 
 
-def _switched(x: Array, ring: bool, search: str, enough: _Enough) -> None:
+def _search(x: Array, options: Row, enough: _Enough) -> None:
     def progress(now: tnsearch.Progress) -> None:
         if enough(now.fits, now.params, now.error):
             raise KeyboardInterrupt  # how a callback ends a search
 
-    options: Row = {"tol": TOL} if ring else {"penalty": PHOTO_PENALTY}
-    options |= {mechanism: mechanism in _SWITCHES[search] for mechanism in _MECHANISMS}
     tnsearch.search(x, "ring", max_fits=10**9, workers=0, progress=progress, **options)
 
 
@@ -131,7 +146,7 @@ def _summary(cells: list[Row]) -> list[Row]:
     runs = {(cell["kind"], cell["search"], cell["name"]): cell for cell in cells}
 
     def arrival(cell: Row) -> Step:
-        bar = cell["planted"] or _last_score(runs[cell["kind"], _BARE, cell["name"]])
+        bar = cell["planted"] or _last_score(runs[cell["kind"], _ALS, cell["name"]])
         met = (step for step in starmap(Step, cell["gains"]) if step.score <= bar)
         return next(met, Step(cell["fits"], cell["seconds"], inf))
 

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 from problems.methods import METHODS, Found
+from problems.methods.genetic import searched
 from problems.paper.published import TABLE1
-from problems.paper.trials import TRIALS, attempt, entries, searched
+from problems.paper.trials import TRIALS, attempt, entries
 from problems.table import Row, Setup, Table, grouped
 
 _ROWS = ("tr-svd", "tr-lm", "tr-alsar", "bayes-tr", "tnga", "plain-ga", "tnsearch")
 _RUN: dict[str, Callable[..., Found]] = METHODS | {"tnsearch": searched}
-_EVOLVING = ("tnga", "plain-ga", "tnsearch")
+FITS = {"tnga": {4: 300, 6: 600, 8: 1000}, "plain-ga": {4: 300, 6: 1000, 8: 2500}}
+"""By order, the fits of each published genetic algorithm. A fit on a dense graph costs more."""
 
 
 def _cells(setup: Setup) -> list[Row]:
@@ -24,7 +26,9 @@ def _cells(setup: Setup) -> list[Row]:
 
 
 def _find(setup: Setup, order: int, method: str, seed: int) -> Row:
-    short = {"max_fits": 20} if setup.quick and method in _EVOLVING else {}
+    short = {"max_fits": FITS[method][order]} if method in FITS else {}
+    if setup.quick and method in (*FITS, "tnsearch"):
+        short = {"max_fits": 20}
     return attempt(partial(_RUN[method], **short), "ring", order, seed)
 
 

@@ -2,12 +2,15 @@
 
 from functools import partial
 
-from problems.methods.genetic import MAX_RANK
+from problems.methods.genetic import MAX_RANK, searched
+from problems.paper.clock import stopwatch
 from problems.paper.published import TABLE2
-from problems.paper.trials import attempt, entries, searched
+from problems.paper.trials import attempt, entries
 from problems.table import Row, Setup, Table, grouped
 
 ORDERS = {"t-tree": 7, "peps": 6, "h-tucker": 6, "mera": 8}
+SECONDS = 10
+"""The processor time after which a search is ended."""
 
 
 def _cells(setup: Setup) -> list[Row]:
@@ -21,11 +24,18 @@ def _cells(setup: Setup) -> list[Row]:
 
 def _find(setup: Setup, family: str, search: str, seed: int) -> Row:
     order = 4 if setup.quick else ORDERS[family]
+    seconds = stopwatch()
+
+    def progress(_: object) -> None:
+        if seconds() > SECONDS:
+            raise KeyboardInterrupt  # how a callback ends a search
+
     method = partial(
         searched,
         topology=family,
         order=range(order) if search == "ranks" else None,
         max_rank=MAX_RANK,
+        progress=progress,
         max_fits=2 if setup.quick else None,
     )
     return attempt(method, family, order, seed)

@@ -1,12 +1,9 @@
 """What Tables 1 and 2 share: a trial is one planted tensor, and an entry is one method's result."""
 
-from math import ceil
 from statistics import median
-from typing import Any
 
-import tnsearch
-from problems.measure import Array, dense, error_of
-from problems.methods import Found, Method
+from problems.measure import dense, error_of
+from problems.methods import Method
 from problems.paper.clock import stopwatch
 from problems.planted import plant
 from problems.table import Row
@@ -14,25 +11,6 @@ from problems.table import Row
 TOL = 1e-2
 """The paper counts a fit as exact up to a squared error, or RSE, of 1e-4."""
 TRIALS = "ABCDE"
-POPULATION = 8
-
-
-def searched(x: Array, tol: float, seed: int, topology: str = "ring", **options: Any) -> Found:
-    """tnsearch as a method. It has no generations, so each population's worth of fits is one."""
-    steps: list[tnsearch.Progress] = []
-    result = tnsearch.search(
-        x,
-        topology,
-        tol=tol,
-        seed=seed,
-        population=POPULATION,
-        workers=0,
-        progress=steps.append,
-        **options,
-    )
-    met = (step.fits for step in steps if step.params <= result.params and step.error <= tol)
-    generation = ceil(next(met, result.fits) / POPULATION)
-    return Found(result.network.cores, result.network.labels, result.fits, generation)
 
 
 def attempt(method: Method, family: str, order: int, seed: int) -> Row:

@@ -1,6 +1,3 @@
-import random
-from itertools import islice
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,9 +7,9 @@ import tnsearch
 from problems.measure import dense, error_of
 from problems.methods import METHODS
 from problems.methods.adam import fit_adam, squared_error
-from problems.methods.als import Als, fit_als
+from problems.methods.als import Als
 from problems.methods.contraction import Contraction, sizes_of
-from problems.methods.genetic import POPULATION, adjacency, evolve, genetic, random_keys
+from problems.methods.genetic import searched
 from problems.methods.inpainting import tr_als, tt_descent
 from problems.planted import plant
 
@@ -86,17 +83,11 @@ def test_als_steps_lower_the_error_and_report_it(network, unit):
         before = reported
 
 
-@pytest.mark.parametrize("fitter", [fit_als, fit_adam])
-def test_fitters_solve_the_true_ring(fitter):
+def test_adam_solves_the_true_ring():
     x, structure = unshuffled("ring", 6, 0)
-    cores, reported = fitter(x, start(structure), structure.labels, 1e-2)
+    cores, reported = fit_adam(x, start(structure), structure.labels, 1e-2)
     assert reported <= 1e-2
     assert error_of(x, dense(cores, structure.labels, 6)) == pytest.approx(reported, rel=1e-3)
-
-
-def test_als_declines_a_dense_graph_of_high_rank():
-    structure = tnsearch.graph("complete", 6).structure([3] * 6, [5] * 15)
-    assert fit_als(np.ones([3] * 6), start(structure), structure.labels, 1e-2) is None
 
 
 @quick
@@ -140,36 +131,18 @@ def test_tr_alsar_grows_until_it_fits_an_unshuffled_ring():
 @pytest.mark.parametrize("name", ["tnga", "plain-ga"])
 def test_genetic_algorithms_evolve_to_the_planted_size(name):
     structure = tnsearch.graph("ring", 4).structure([3] * 4, [2, 2, 2, 1])
-    x = dense(start(structure), structure.labels, 4)
+    x = dense(start(structure), structure.labels, 4).transpose(0, 2, 1, 3)
     found = METHODS[name](x, 1e-2, 0)
     assert error(x, found) <= 1e-2
     assert found.params <= structure.params
     assert found.generation > 1
-    assert found.fits > POPULATION
 
 
-@pytest.mark.parametrize("coding", [adjacency, random_keys])
-def test_a_genetic_run_depends_on_its_seed_alone(coding):
+def test_the_generation_of_a_search_is_the_one_that_bred_its_pick():
     x = plant("ring", 4, 0)[0]
-
-    def errors(seed):
-        return [error for _, error in islice(evolve(x, coding(x.shape), 1e-2, seed), 5)]
-
-    state, first = random.getstate(), errors(0)
-    assert random.getstate() == state
-    random.random()
-    assert errors(0) == first != errors(1)
-
-
-def test_random_keys_place_the_modes_in_the_order_of_their_keys():
-    structure = random_keys((2, 3, 4)).decode([1, 2, 3, 0.46, 0.91, 0.33])
-    assert (structure.modes, structure.ranks) == (((2,), (0,), (1,)), (1, 2, 3))
-
-
-def test_a_genetic_run_that_misses_the_tolerance_gives_its_least_error():
-    x = np.random.default_rng(0).standard_normal([3] * 6)
-    least = min(error for _, error in islice(evolve(x, random_keys(x.shape), 1e-3, 0), 4))
-    assert error(x, genetic(random_keys, x, 1e-3, 0, max_fits=4)) == pytest.approx(least)
+    found = searched(x, 1e-2, 0, max_fits=40)
+    rows = tnsearch.search(x, "ring", tol=1e-2, max_fits=40, workers=0).generations
+    assert [row.best_params for row in rows].index(found.params) == found.generation - 1
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tnsearch
-from problems.methods import Found
+from problems.measure import error_of
+from problems.methods import Found, adam
+from problems.methods.genetic import PLAIN
 from problems.paper import ablation, table3, table4, trials
 from problems.paper.figure3 import distance
 from problems.planted import plant
@@ -29,14 +31,6 @@ def test_an_attempt_is_measured_from_its_cores():
     assert (row["A"], row["B"], row["Fits"]) == (efficiency, f"{efficiency} (0.01) [7]", "2")
 
 
-def test_a_generation_of_tnsearch_is_when_it_found_its_pick():
-    x = plant("ring", 4, 0)[0]
-    found = trials.searched(x, trials.TOL, 0, max_fits=24)
-    fits = found.generation * trials.POPULATION
-    assert fits < found.fits + trials.POPULATION
-    assert trials.searched(x, trials.TOL, 0, max_fits=fits).params == found.params
-
-
 def test_table3_spends_the_mean_error_where_it_saves_most():
     steep = [{"share": 0.5, "error": 0.1}, {"share": 0.1, "error": 0.2}]
     flat = [{"share": 0.2, "error": 0.1}, {"share": 0.1, "error": 0.2}]
@@ -57,6 +51,20 @@ def test_a_baseline_counts_at_its_best_rank_and_moment():
     assert best == {"rank": 2, "error": pytest.approx(0.1)}
 
 
+def test_the_engine_takes_the_fits_of_another_fitter(monkeypatch):
+    monkeypatch.setattr(adam, "STEPS", 300)
+    x, seen = plant("ring", 4, 0)[0], []
+
+    def enough(fits, params, error):
+        seen.append(fits)
+        return fits == 4
+
+    ablation._by_adam(x, {"tol": 0.01, "max_rank": 2} | PLAIN, enough)
+    assert seen == [1, 2, 3, 4]
+    fitted = ablation._adam_fit(x, tnsearch.graph("ring", 4).structure(x.shape, [2] * 4), 0)
+    assert fitted.error == pytest.approx(error_of(x, fitted.network.contract()), rel=1e-4)
+
+
 def test_the_ablation_gives_a_bound_where_a_search_falls_short():
     def cell(search, gains):
         ring = {"kind": "rings", "name": "A", "planted": 100, "fits": 50, "seconds": 60.0}
@@ -66,7 +74,7 @@ def test_the_ablation_gives_a_bound_where_a_search_falls_short():
         [
             cell("plain GA, Adam", [[9, 9.0, 101]]),
             cell("plain GA, ALS", [[5, 1.0, 200], [20, 3.0, 100], [30, 4.0, 90]]),
-            cell("and inheritance (default)", [[2, 0.1, 100]]),
+            cell("default", [[2, 0.1, 100]]),
         ]
     )
     keys = "Reached", "Fits", "Times the default's"

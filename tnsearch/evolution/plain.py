@@ -88,8 +88,8 @@ def converged(context: Context, patience: int) -> bool:
 def _parents(context: Context) -> list[Individual]:
     """The population, best first; or nobody, if it has stalled."""
     state = context.state
-    # Among equals the newest come first, so the population drifts across plateaus.
-    parents = sorted(state.population[::-1], key=lambda individual: loss(context, individual))
+    newest = state.population[::-1]  # they win ties, so the population drifts across plateaus
+    parents = sorted(newest, key=lambda individual: loss(context, individual))
     # The population begins with the best of the generation before.
     gain = loss(context, state.population[0]) - loss(context, parents[0]) if parents else 0.0
     state.stalled = 0 if gain > MIN_GAIN else state.stalled + 1
