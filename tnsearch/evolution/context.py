@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import inf
+from math import inf, prod
 
 import numpy as np
 
 from tnsearch.bounds.screen import Screen
 from tnsearch.bounds.spectra import Spectra
+from tnsearch.data.tensorize import SHORT_AXIS
 from tnsearch.evolution import policy, selection, tuning
 from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.policy import Policy
@@ -62,6 +63,16 @@ class Context:
         """Fits to spend on a structure that may be exact. Small tensors have more local minima."""
         fewest, most = recovery.TRIES
         return min(most, max(fewest, recovery.TRIED_ENTRIES // self.target.size))
+
+    @cached_property
+    def multiway(self) -> bool:
+        """Whether axes may be split, though the array has so many long ones that whole ones may win.
+
+        Its own axes are then searched first, as if nothing could be split.
+        """
+        *others, own = self.space.groupings
+        sizes = [prod(self.target.shape[mode] for mode in group) for group in own]
+        return bool(others) and sum(size > SHORT_AXIS for size in sizes) > 2
 
     def screen(self, family: int) -> Screen:
         """The cut bounds of one of the space's families."""
@@ -143,8 +154,8 @@ class Context:
     ) -> Individual:
         """A parent for a child that aims at `objective`."""
         costs = selection.aged_costs(among, objective, self.state.failures, self.policy)
-        size = self.policy.tournament * len(among) / tuning.REFERENCE_POPULATION
-        return selection.select(among, costs, max(2, round(size)), rng)
+        size = self.policy.tournament * max(1.0, len(among) / tuning.REFERENCE_POPULATION)
+        return selection.select(among, costs, round(size), rng)
 
     @property
     def maturity(self) -> float:

@@ -6,7 +6,7 @@ alone. So the answer is the same wherever, and however many at a time, the jobs 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
@@ -124,6 +124,9 @@ class Engine:
         state, most = self.state, self._context.settings.population
         if self._context.target.size > tuning.HUGE_SIZE:
             most //= tuning.HUGE_DIVISOR
+        if state.front and not self._plain and self._context.policy.brood > 1:
+            # Early gains are large, so early children should see more of each other's.
+            most = ceil(most * min(1.0, max(state.generation, 1) / tuning.RAMP_GENERATIONS))
         width = max(1, min(most, state.fits - tuning.SERIAL_FITS))
         while not state.filled and len(state.pending) < width and (ticket := self._next()):
             for structure in ticket.job.structures:
@@ -189,17 +192,12 @@ class Engine:
         context, state = self._context, self.state
         if self._plain and state.front and not (state.ready or state.pending):
             state.ready = plain.next_generation(context)
-        if not state.ready and self._awaits_seeds():
+        if not state.ready and state.front and not self._plain and self._awaits_seeds():
             return None
-        # Once there are parents, further seeds take turns with their children.
-        share = max(tuning.FIRST_SEEDING * context.budget, tuning.SEEDING_SHARE * state.work)
-        share *= tuning.FRONT_SEEDING if state.front and context.spreads else 1
-        if state.front and (
-            state.seeding <= share * context.policy.seeding or not state.population
-        ):
+        if state.front and seeds.due(context):
             self._prepare_seeds()
         if not state.ready and state.population and not self._plain:
-            if enumeration.nothing_smaller(context):
+            if enumeration.nothing_smaller(context) or self._awaits_seeds():
                 return None
             if ticket := self._ladder() or polish.polished(context) or self._candidate():
                 return ticket
@@ -207,15 +205,20 @@ class Engine:
         return state.ready.pop(0) if state.ready else None
 
     def _awaits_seeds(self) -> bool:
-        """Whether the first seeds turn from trees to races or back, and must wait for the others.
+        """Whether generation 0 turns to another stage, and must wait for the one under way.
 
-        Trees set the size of the races, and races show whether more trees are worth trying.
+        Trees set the size of the races, races show whether more trees are worth trying, and the
+        first children should come from the best of them all.
         """
-        state = self.state
-        if state.generation or not (state.seeds and state.pending):
+        context, state = self._context, self.state
+        if state.generation or not state.pending or context.policy.brood == 1:
             return False
-        racing = isinstance(state.pending[-1].job, RaceJob)
-        return self._context.policy.brood > 1 and racing != (state.seeds[0][0] == "uniform")
+        last = state.pending[-1]
+        if not last.origin.startswith("seed:"):
+            return False
+        if not (state.seeds and seeds.due(context)):
+            return True
+        return isinstance(last.job, RaceJob) != (state.seeds[0][0] == "uniform")
 
     def _prepare_seeds(self) -> None:
         """Make seeds until one has a job, unless a job is ready."""

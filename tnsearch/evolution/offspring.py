@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from tnsearch.evolution import tuning
+from tnsearch.evolution import selection, tuning
 from tnsearch.evolution.chromosome import Chromosome
 from tnsearch.evolution.context import Context, seed_from
 from tnsearch.evolution.crossover import CROSSOVERS, related
@@ -116,7 +116,10 @@ def _varied(
         return genes
     mates = [i for i in context.state.population if i is not parent and related(own, i.chromosome)]
     mates = [mate for mate in mates if mate.ancestor or name != "join"]
-    child = CROSSOVERS[name](own, context.select(mates, objective, rng), rng) if mates else None
+    if not mates:
+        return None
+    costs = [selection.cost(mate, objective) for mate in mates]
+    child = CROSSOVERS[name](own, selection.select(mates, costs, tuning.MATE_TOURNAMENT, rng), rng)
     if child is None:
         return None
     moved = [v for v, modes in enumerate(child.modes) if set(modes) != set(own.modes[v])]
@@ -192,9 +195,12 @@ def _job(
     effort = context.effort(objective, round(policy.sweeps * length), ridge, objective.tol)
     seed, free = seed_from(rng), context.space.free
     if policy.brood > 1:
+        early = min(1.0, context.state.work / (tuning.EARLY_WORK * context.budget)) ** 0.5
+        limit = max(effort.limit * early, tuning.EARLY_SWEEP_GROWTH * parent.sweep_work)
+        bar = min(bar, objective.cost_of(context.leader(objective)) + tuning.LEADER_MARGIN)
         return RaceJob(
             child,
-            effort,
+            replace(effort, limit=min(limit, effort.limit)),
             seed,
             free,
             parent.network,

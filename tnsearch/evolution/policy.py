@@ -28,7 +28,7 @@ class Policy:
         parents: The population, for each job under way. More keeps more graphs alive.
         niche_size: The most individuals that differ only in ranks. More gives crossover more
             mates, and leaves less room for other graphs.
-        tournament: The most entrants of a tournament. More favours the best individual.
+        tournament: The entrants of a tournament. More favours the best individual.
         aging: The cost that a niche gains with each failed job. More turns to others sooner.
         screens: Whether the cut bounds repair children, and only smaller ones are fitted.
     """
@@ -100,7 +100,7 @@ EXACT = replace(
     sweeps=20,
     cost_limit=3.0,
     niche_size=1,
-    tournament=24,
+    tournament=16,
     aging=0.001,
     screens=True,
 )

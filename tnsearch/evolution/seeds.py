@@ -189,6 +189,21 @@ def tickets(context: Context, kind: str, family: int) -> list[Ticket]:
     return [Ticket(job, f"seed:{kind}", family) for job in jobs]
 
 
+def due(context: Context) -> bool:
+    """Whether seeds are next. Once there are parents, they take turns with children."""
+    state = context.state
+    if not (state.population and state.seeds):
+        return True
+    first, share = tuning.FIRST_SEEDING * context.budget, tuning.SEEDING_SHARE
+    if (
+        context.multiway
+        and context.space.families[state.seeds[0][1]][1] != context.space.groupings[-1]
+    ):
+        first, share = 0.0, tuning.MULTIWAY_SEEDING_SHARE
+    factor = context.policy.seeding * (tuning.FRONT_SEEDING if context.spreads else 1)
+    return state.seeding <= factor * max(first, share * state.work)
+
+
 def _trees_outclassed(context: Context) -> bool:
     """Whether loops have done so much better than any tree that no more trees are worth trying."""
     objective, state = context.objective, context.state
@@ -199,8 +214,16 @@ def _trees_outclassed(context: Context) -> bool:
 
 
 def _promising(context: Context, job: Job) -> bool:
-    """False for SVDs of a large tensor along a tree whose cuts call for far too much."""
-    if not (isinstance(job, TreeJob) and context.target.sampled and context.state.front):
+    """False for SVDs that have been made, or for a large tensor whose cuts call for far too much."""
+    if not (isinstance(job, TreeJob) and context.state.front):
+        return True
+    if (
+        job.structure.key in context.state.tried
+        and context.goal.tol
+        and context.target.decomposable
+    ):
+        return False
+    if not context.target.sampled:
         return True
     caps = job.structure
     tree = [edge for edge, rank in zip(caps.edges, caps.ranks, strict=True) if rank > 1]
@@ -219,8 +242,10 @@ def first_seed(context: Context) -> tuple[str, int]:
     On a large tensor its modes are seriated first, since a poor order costs too much.
     """
     space = context.space
-    train = build_topology("tt", len(space.groupings[0])), space.groupings[0]
-    family = space.families.index(train) if train in space.families else 0
+    groups = space.groupings[-1 if context.multiway else 0]
+    train = build_topology("tt", len(groups)), groups
+    own = [i for i, (_, grouping) in enumerate(space.families) if grouping == groups]
+    family = space.families.index(train) if train in space.families else own[0]
     may_order = context.settings.seriation and space.order is None and not space.seeds
     ungrouped = all(len(group) == 1 for group in space.groupings[0])
     return "seriated" if context.target.sampled and may_order and ungrouped else "given", family

@@ -25,6 +25,8 @@ denser graphs, and leaves time for fewer."""
 
 SERIAL_FITS = 2
 """The first fits run one at a time, since each may end the search. More starts workers later."""
+RAMP_GENERATIONS = 5
+"""The generations over which the jobs under way grow to `population`. More idles more workers."""
 HUGE_SIZE, HUGE_DIVISOR = 1 << 23, 4
 """On a larger target this many times fewer jobs are under way, since it gets few in all."""
 MAX_REMEMBERED = 50_000
@@ -37,6 +39,8 @@ SOURCE_ROUNDS = 3
 FIRST_SEEDING, SEEDING_SHARE = 0.03, 0.1
 """Seeds take the first share of the budget, then the second of the work. More tries more graphs,
 and improves each less."""
+MULTIWAY_SEEDING_SHARE = 0.3
+"""The share for seeds with split axes, where whole ones may win. More finds a better split sooner."""
 START_SWEEPS = 10
 """The sweeps that adapt a caller's start to the data. More begins better, and later."""
 TREE, LARGE_TREE = (1 / 3, 12), (2 / 3, 4)
@@ -69,7 +73,7 @@ INTERNAL_CORE_RIDGE = 0.2
 # Selection
 
 REFERENCE_POPULATION, MAX_POPULATION = 24, 96
-"""The population for which a policy's tournament is given, and the largest one."""
+"""The population above which a policy's tournament grows, and the largest one."""
 FRONT_PARENTS = 2
 """The factor on the population where it is spread along the whole front."""
 KNEE_SHARE = 0.05
@@ -107,6 +111,8 @@ CONSTRAINED_SIZE_NOISE, SIZE_NOISE, VALIDATED_SIZE_NOISE = 0.035, 0.08, 0.2
 """The spread, in logs, of a child's size. It is wider where the best size is less well known."""
 RIDGE_NOISE, REFIT_RIDGE_NOISE, UNVALIDATED_RIDGE = 0.2, 0.5, 0.05
 """With missing entries: the spread, in logs, of a child's ridge; and the ridge if none is held."""
+MATE_TOURNAMENT = 2
+"""The entrants of the tournament for a mate. More gives fitter mates, and fewer new children."""
 RELATED_SHARE, UNIFORM_RATE = 0.6, 0.3
 """Mates have this share of their modes on the same cores, and give this share of the genes."""
 
@@ -130,6 +136,11 @@ RIDGE_SWEEPS = 100
 """Longer annealings start from a lower ridge, since a high one would only hold them back."""
 ANNEAL_SHARE, MIN_ANNEAL_SWEEPS = 2e-3, 8
 """The share of the budget for annealing a winner, and its fewest sweeps."""
+LEADER_MARGIN = 0.12
+"""How much more than the leader a child may be forecast to cost, however poor its parent."""
+EARLY_WORK, EARLY_SWEEP_GROWTH = 0.15, 2.0
+"""Within this share of the budget, the limit on a child's sweep is lowered in step with the root of
+the work, but not below this multiple of its parent's. Cheap gains then come first."""
 MIN_ANNEAL_FACTOR = 0.3
 """Where annealing gains less than was first guessed, it is shortened by up to this factor."""
 MAX_CHILD_RIDGE = 0.05
