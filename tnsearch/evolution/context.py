@@ -66,7 +66,7 @@ class Context:
 
     @cached_property
     def multiway(self) -> bool:
-        """Whether axes may be split, though the array has so many long ones that whole ones may win.
+        """Whether axes may be split, though with more than two long ones whole axes may win.
 
         Its own axes are then searched first, as if nothing could be split.
         """

@@ -214,7 +214,7 @@ def _trees_outclassed(context: Context) -> bool:
 
 
 def _promising(context: Context, job: Job) -> bool:
-    """False for SVDs that have been made, or for a large tensor whose cuts call for far too much."""
+    """False for SVDs that have been made, or if a large tensor's cuts call for far too much."""
     if not (isinstance(job, TreeJob) and context.state.front):
         return True
     if (

@@ -40,7 +40,7 @@ FIRST_SEEDING, SEEDING_SHARE = 0.03, 0.1
 """Seeds take the first share of the budget, then the second of the work. More tries more graphs,
 and improves each less."""
 MULTIWAY_SEEDING_SHARE = 0.3
-"""The share for seeds with split axes, where whole ones may win. More finds a better split sooner."""
+"""The share for seeds with split axes, where whole ones may win. More finds a split sooner."""
 START_SWEEPS = 10
 """The sweeps that adapt a caller's start to the data. More begins better, and later."""
 TREE, LARGE_TREE = (1 / 3, 12), (2 / 3, 4)
