@@ -173,6 +173,10 @@ class Engine:
                 state.slope = slope
             elif ticket.origin != ROUNDING:  # its short fits understate the slope
                 state.slope *= change**0.5
+        if goal.tol and context.target.incomplete:  # no SVDs show a drop, but the front does
+            slope = front_slope(goal.points(state.front), goal, state.slope)
+            if min(slope, state.slope) < EXACT_SLOPE:
+                state.slope = slope
         if isinstance(ticket.job, TreeJob):
             trees = [*goal.points(found), *([] if first else [state.best_tree])]
             state.best_tree = min(trees, key=lambda point: context.objective.cost(*point))

@@ -132,7 +132,7 @@ def _uniform_size(context: Context, objective: Objective) -> float:
         return float(max(leader.params, (leader.params * affordable) ** 0.5))
     from_tree = objective.fixed_tol and not leader.structure.loops
     saving = tuning.LOOP_SAVING ** min(objective.slope / tuning.PHOTO_SLOPE, 1.0)
-    saving = 0.5 if objective.exact_recovery else saving
+    saving = 0.5 if objective.exact_recovery or context.target.incomplete else saving
     return objective.size_for(leader) * (saving if from_tree else 1.0)
 
 

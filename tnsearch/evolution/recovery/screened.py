@@ -60,7 +60,8 @@ def screened_child(context: Context, rng: np.random.Generator) -> Ticket | None:
             ((_, child),) = _judged(context, screen, [child], small=False).values()
         structure = screen.structure(child.placement, child.ranks).usable()
         if not screening:
-            size = min(context.to_beat, 2 * context.goal.entries) * rng.uniform(0.5, 1)
+            size = min(context.to_beat, context.leader(context.objective).params)
+            size *= rng.uniform(*tuning.UNSCREENED_SIZES)
             if rng.integers(2):  # nothing has judged its ranks, so even ones are as good a guess
                 structure = structure.with_ranks([min(2, space.max_rank)] * len(child.ranks))
             structure = scaled(structure, size, space, rng)

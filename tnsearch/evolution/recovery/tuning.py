@@ -4,6 +4,8 @@ TRIES, TRIED_ENTRIES = (3, 120), 10_000
 """A structure is tried until fits have seen this many entries, within these limits."""
 RECOVERY_SIZES = 0.85, 1.3
 """The range of a child's size over that of a parent that misses the goal."""
+UNSCREENED_SIZES = 0.5, 1.0
+"""The same over the leader's, for a child from random cores that no screen has sized."""
 FIRST_RECOVERY, DIRECT_RECOVERY = (20, 5.0, 5.0), (30, 1.0, 5.0)
 PRECONDITIONED_RECOVERY, SHRINKING_RECOVERY = (40, 2.0, 10.0), (150, 1.5, 5.0)
 """(sweeps, least and greatest factor on the ridge) for a ring's first try, for a target that is not
