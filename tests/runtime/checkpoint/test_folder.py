@@ -64,7 +64,7 @@ def test_the_folder_stays_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(fit_log, "MAX_BYTES", 300)
     search(run_dir=tmp_path)
     names = [name.split("-")[0] for name in sorted(contents(tmp_path))]
-    assert names == ["data.npy", "fits.csv", "result.npz", "run.json", "state", "state"]
+    assert names == ["data.npy", "fits.csv", "result.npz", "run.json", "state"]
     log = (tmp_path / "fits.csv").read_text()
     assert len(log) <= 300
     assert log.startswith("job,")
@@ -109,13 +109,19 @@ def test_a_missing_folder(tmp_path):
 
 
 def test_a_torn_checkpoint_falls_back_to_the_one_before(run, unbroken):
-    tnsearch.resume(run, max_fits=7)
-    before, last = sorted(run.glob("state-*"))
+    with pytest.raises(ZeroDivisionError):
+        tnsearch.resume(run, max_fits=9, progress=lambda now: 1 / (8 - now.fits))
+    _, last = sorted(run.glob("state-*"))
     tear(last)
-    tnsearch.resume(run, max_fits=7)
-    assert before.exists()
-    assert not last.exists()
+    assert tnsearch.load(run).fits == 8
     assert fingerprint(tnsearch.resume(run, max_fits=12)) == unbroken
+
+
+def test_a_stopped_run_keeps_one_checkpoint_beside_its_result(tmp_path):
+    x = np.random.default_rng(0).integers(256, size=(30, 30, 30), dtype=np.uint8)
+    tnsearch.search(x, tol=0.01, max_fits=1, workers=0, run_dir=tmp_path)
+    sizes = {name: len(data) for name, data in contents(tmp_path).items()}
+    assert sum(sizes.values()) < x.nbytes + 2.1 * sizes["result.npz"]
 
 
 def test_a_flipped_bit_is_noticed(run, unbroken):
@@ -123,7 +129,6 @@ def test_a_flipped_bit_is_noticed(run, unbroken):
     data = bytearray(last.read_bytes())
     data[-1000] ^= 1
     last.write_bytes(data)
-    tear(min(run.glob("state-*")))
     before = contents(run)
     with pytest.raises(InputError, match=r"no checkpoint .* can be read"):
         tnsearch.resume(run)

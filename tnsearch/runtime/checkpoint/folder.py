@@ -141,9 +141,11 @@ class RunFolder:
         self._due = began + max(INTERVAL, (monotonic() - began) / SHARE)
 
     def save_result(self, result: Result) -> None:
-        """Write the result of a run that has stopped."""
+        """Write the result of a run that has stopped. Only its last checkpoint stays."""
         with self._writing():
             result.save(self.path / _RESULT)
+            for stale in set(self._checkpoints()) - {self._intact}:
+                stale.unlink()
 
     def _checkpoint(self, number: int) -> Path:
         return self.path / f"state-{number:08}.npz"
