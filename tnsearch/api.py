@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import fields, replace
 from math import inf, prod
+from operator import attrgetter
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -31,7 +32,7 @@ from tnsearch.result.result import Result
 from tnsearch.result.result import load as load_result
 from tnsearch.runtime.checkpoint.record import Record
 from tnsearch.runtime.driver import Reporter, drive
-from tnsearch.runtime.finalize import point_of, result_of, with_data
+from tnsearch.runtime.finalize import as_given, point_of, result_of, with_data
 from tnsearch.runtime.options import Options, Workers, whole
 from tnsearch.runtime.problem import Inputs, prepare
 from tnsearch.runtime.process import one_blas_thread
@@ -85,7 +86,7 @@ def search(
             entries: a masked array or `Entries`. Or a network: a result, its file, TensorLy's
             TT or TR, or a list of tensornetwork nodes.
         mask: True where an entry of `x` is observed. The other entries are never used.
-        start: An earlier result to go on from, with its tensorization.
+        start: An earlier result to go on from, with its tensorization. The pick is never worse.
         run_dir: A new folder for checkpoints and the result. Without it nothing is written.
         progress: Called with a `Progress` after each fit.
         topology, options: See `Options`.
@@ -111,7 +112,7 @@ def search(
     inputs = Inputs(
         tensor_of(x, mask), checked, None if start is None else _network(start, "start")
     )
-    with one_blas_thread(), Device(checked.device).memory():
+    with one_blas_thread(), Device(checked.device).active():
         problem = prepare(*inputs)
         if run_dir is None:
             result = drive(problem, Record(), began, None, progress)
@@ -176,7 +177,7 @@ def resume(
             result = folder.result()
             if result is not None and _stays_finished(result, earlier, options):
                 return replace(result, data=data) if result.coverage else result
-        with Device(options.device).memory():
+        with Device(options.device).active():
             problem = prepare(data, options, start)
             folder.prepare_resume(options, record)
             return drive(problem, record, began, folder, progress)
@@ -223,6 +224,8 @@ def load(path: PathLike) -> Result:
     with one_blas_thread():
         data, options, start = folder.inputs()
         problem = prepare(data, replace(options, device="cpu"), start)
+        if isinstance(record.state, Snapshot):  # the front that its own release gave
+            problem = replace(problem, start=None)
         return result_of(problem, problem.engine(record.state), record, "unfinished")
 
 
@@ -234,7 +237,7 @@ def fit(
     Args:
         x, mask, device: As for `search`. No entry is held out.
         structure: A `Structure`; or a network, a result or its path, whose cores are then one of
-            the starts.
+            the starts. The fit is never worse than they are.
         seed: Fixes the random starts.
 
     Returns:
@@ -261,13 +264,14 @@ def fit(
     check_size(
         (structure.params,), np.dtype(complex).itemsize, "the structure's list of parameters"
     )
-    with one_blas_thread(), place.memory():
+    with one_blas_thread(), place.active():
         normalized = normalize(data, structure.tensorization, device=place)
         target, bare = normalized.target, replace(structure, tensorization=None)
         usable = network and (data.dtype.kind == "c" or network.cores[0].dtype.kind != "c")
         start = rescaled(network, target) if network and usable else None
         fitted = fit_structure(target, bare, start, seed, lambda: None).network
-        point = point_of(normalized, fitted, False, ())
+        given = as_given(normalized, network) if network and usable else []
+        point = min([point_of(normalized, fitted, False, ()), *given], key=attrgetter("error"))
     goal = Goal(prod(data.shape), normalized.exact, max_params=point.params)
     seconds = monotonic() - began
     result = Result((point,), 0, goal, "given", 1, "fitted", None, seed, seconds, data.source)

@@ -37,6 +37,13 @@ def test_a_model_is_fitted_scored_and_sampled(command):
     assert "[3, 2, 1, 0]" in command("born fit t.csv -o m.npz --force --order 3,2,1,0").out
 
 
+def test_an_unseen_category_is_refused_in_one_line(command):
+    command("born fit t.csv --out m.npz")
+    rows = Path("t.csv").read_text().splitlines()
+    Path("new.csv").write_text("\n".join([*rows, "7,7,7,7"]))
+    assert command("born score m.npz new.csv").refused("not in training")
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -68,7 +68,7 @@ class Device:
         return int(xp.cuda.device_count())
 
     @contextmanager
-    def memory(self) -> Iterator[None]:
+    def active(self) -> Iterator[None]:
         """The context for work on this device, in which PyTorch behaves as NumPy does.
 
         Products keep their operands' precision, whatever the caller has set for autocast or TF32,

@@ -145,7 +145,8 @@ def sample(
 
 
 def _scores(model: "tnsearch.BornMachine", table: "Table") -> dict[str, Any]:
-    return {"log_likelihood": model.score(table), "kl_divergence": model.kl_divergence(table)}
+    divergence = model.kl_divergence(table)  # first, since it refuses rows that `score` leaves out
+    return {"log_likelihood": model.score(table), "kl_divergence": divergence}
 
 
 def _show(fields: dict[str, Any], as_json: bool) -> int:

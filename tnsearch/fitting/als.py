@@ -128,7 +128,9 @@ class Als(ABC):
         bra = plan.conjugate(ket) if self._dtype.kind == "c" else ket
         labels = tuple([name if name < order else name + self._shift for name in ket.labels])
         layers = [ket, Term(bra.slot, labels)]
-        return layers if 2 < 2 * height <= plan.size(ket.labels) // height else [plan.pair(*layers)]
+        width = plan.size(ket.labels) // height
+        apart = 2 * height <= width and (height > 1 or width**2 > tuning.MAX_OUTER_PRODUCT)
+        return layers if apart else [plan.pair(*layers)]
 
     def _last(self) -> int:
         """The leaf that a sweep updates last."""

@@ -120,10 +120,11 @@ class Fitter:
     def decompose(self, structure: Structure, effort: Effort) -> Network:
         """A fit to about `effort.enough` along a `structure` without loops, whose ranks are caps.
 
-        It is by SVDs if the target allows them, and otherwise by ALS.
+        It is by SVDs if the target allows them, and otherwise by ALS. Its ranks are lowered while a
+        sweep costs too much, or diverges because most components have nothing to fit.
 
         Raises:
-            LinAlgError: The fit diverged.
+            LinAlgError: The fit diverged even at rank 1.
         """
         target = self.target
         if target.decomposable:
@@ -142,13 +143,18 @@ class Fitter:
         limit = tuning.DECOMPOSE_WORK + tuning.DECOMPOSE_WORK_PER_ENTRY * target.size
         sweeps, ridge = tuning.DECOMPOSE_SWEEPS, tuning.INITIAL_RIDGE
         effort = replace(effort, sweeps=sweeps, ridge=ridge, limit=limit)
-        while not (solver := Solver(target, structure, effort)).affordable:
-            if (top := int(tuning.DECOMPOSE_RANK_STEP * max(structure.ranks, default=0))) < 1:
-                break
+        while True:
+            solver = Solver(target, structure, effort)
+            top = int(tuning.DECOMPOSE_RANK_STEP * max(structure.ranks, default=0))
+            if solver.affordable or not top:
+                try:
+                    return solver.fit(target.random_start(structure, self.rng), self.check).network
+                except np.linalg.LinAlgError:
+                    if not top:
+                        raise
+                finally:
+                    self.work += solver.work
             structure = structure.with_ranks([min(rank, top) for rank in structure.ranks])
-        network = solver.fit(target.random_start(structure, self.rng), self.check).network
-        self.work += solver.work
-        return network
 
     def simplify(self, network: Network, error: float) -> Fitted:
         """`network`, whose error is `error`, gauged and, on a free graph, tidied."""

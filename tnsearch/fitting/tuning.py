@@ -68,6 +68,8 @@ LARGE_MEMORY_FACTOR = 0.2
 """The same for a large target, of which no copy should be needed."""
 MEMORY_FLOOR = 1 << 24
 """The entries of an intermediate that is allowed on any target, however small."""
+MAX_OUTER_PRODUCT = 1 << 24
+"""The most entries of an internal core's product with itself. Beyond, the two stay apart."""
 
 # Levenberg-Marquardt (LM), after ALS has fallen short
 

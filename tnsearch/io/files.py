@@ -240,7 +240,7 @@ def _mask(mask: Any) -> Data | None:
     if not isinstance(mask, str | os.PathLike):
         try:
             return Data(*unwrapped(mask))
-        except InputError as fault:
+        except (InputError, TypeError) as fault:
             raise InputError(f"the mask cannot be used: {fault}") from None
     array, source = read(mask)
     if source.image:

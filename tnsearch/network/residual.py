@@ -44,13 +44,14 @@ def residual_sizes(
 
     def measured(dtype: np.dtype[Any]) -> tuple[float, float]:
         arrays, order, norms = [as_type(part, dtype) for part in parts], data.ndim, []
-        largest = 0.0
+        largest, modes = 0.0, [mode for mode in range(order) if data.shape[mode] > 1]
         for key in slabs(data.shape, range(order)):
             cut = [
                 array[tuple(key[name] if name < order else slice(None) for name in names)]
                 for array, names in zip(arrays, labels, strict=True)
             ]
-            residual = as_type(data[key], dtype) - contract(cut, labels, range(order))
+            slab = as_type(data[key], dtype)
+            residual = slab - contract(cut, labels, modes).reshape(slab.shape)
             residual = residual if observed is None else residual * observed[key]
             norms.append(norm(residual))
             largest = max(largest, float(abs(residual).max())) if peak else 0.0
@@ -65,11 +66,12 @@ def _halves(network: Network, cores: list[Array]) -> tuple[list[Array], list[Seq
     """The network as the fewest parts that are much smaller than its tensor: usually two."""
     structure, halves = network.structure, pairing(network.structure)
     nodes, arrays, labels = [(1 << len(cores)) - 1], [], []
+    sizes = structure.shape + structure.ranks  # axes of size 1 are left out: NumPy allows only 64
     for node in nodes:
         inside = [v for v in range(len(cores)) if node >> v & 1]
         names = [name for v in inside for name in structure.labels[v]]
-        outer = sorted(name for name in names if names.count(name) == 1)
-        size = prod((structure.shape + structure.ranks)[name] for name in outer)
+        outer = sorted(name for name in names if names.count(name) == 1 and sizes[name] > 1)
+        size = prod(sizes[name] for name in outer)
         if node in halves and _PART_RATIO * size > prod(structure.shape):
             nodes += halves[node]
         else:

@@ -61,6 +61,25 @@ def point_of(
     return Point.measured(wide, data, spread) if broken else point
 
 
+def as_given(normalized: Normalized, network: Network) -> list[Point]:
+    """The point of a caller's own network, unless it is farther from the array than zeros are.
+
+    A fit from it may end at a higher error, since it runs under a ridge.
+    """
+    data, target = normalized.data, normalized.target
+    cores = tuple(core.astype(np.result_type(core, data.dtype)) for core in network.cores)
+    structure = replace(network.structure, tensorization=normalized.tensorization)
+    with np.errstate(all="ignore"):
+        point = Point.measured(Network(structure, cores), data, normalized.profile.spread)
+    if not point.error <= 1:
+        return []
+    if normalized.held:
+        wide = [core.astype(target.dtype) for core in cores]
+        scaled = Network(network.structure, balance(wide, 1 / (normalized.scale or 1)))
+        point = replace(point, held_out_error=target.error(scaled))
+    return [point]
+
+
 def result_of(
     problem: Problem,
     engine: Engine,
@@ -90,6 +109,9 @@ def result_of(
     points = list(measured)
     if goal.validated:
         points = _with_refit(problem, measured, refit_until)
+    for given in as_given(normalized, problem.start) if problem.start else ():
+        if pick_of(goal, [*points, given]) == len(points):
+            points.append(replace(given, network=fuse(given.network)) if problem.fuses else given)
     if problem.own:
         structure = replace(problem.own.structure, tensorization=normalized.tensorization)
         points.append(_exact(Network(structure, problem.own.cores), normalized.data))

@@ -23,7 +23,7 @@ from tnsearch.network.topology import FREE, build_topology, fixed_order
 from tnsearch.objective.checks import make_goal
 from tnsearch.objective.goal import Goal
 from tnsearch.runtime.options import DEFAULT, Options
-from tnsearch.runtime.start import placed, rescaled
+from tnsearch.runtime.start import placed, rescaled, with_all_slots
 
 # The engine aims just below `tol`, so that the error is still within it when measured again.
 _TOL_MARGIN = 2e-14  # relative, for sums in double precision
@@ -51,6 +51,7 @@ class Problem:
         fuses: Whether the modes are single digits, to be fused once they have found their cores.
         starts: Networks of the target to begin with.
         own: The input itself, if it is a network that lies in the space.
+        start: The caller's start, as a member of the space and at its own scale.
     """
 
     normalized: Normalized
@@ -60,6 +61,7 @@ class Problem:
     fuses: bool
     starts: tuple[Network, ...]
     own: Network | None = None
+    start: Network | None = None
 
     def engine(self, state: State | Snapshot | None = None, check: Check = lambda: None) -> Engine:
         """A new engine, or one that goes on from `state`. It calls `check` during slow work."""
@@ -78,7 +80,10 @@ class Problem:
 
 def prepare(data: Tensor, options: Options, start: Network | None = None) -> Problem:
     """Set a search up. Raises `InputError` if `options` or `start` do not suit `data`."""
+    widened = start and not options.order and with_all_slots(start, options.topology)
+    start = widened or start
     (tensorization, groupings), fuses = _layout(data, options, start)
+    fuses |= bool(widened)
     space = _space(options, groupings)
     # Without a goal, entries of incomplete data are held out to choose the network.
     hold_out_seed = options.seed if set(options.goals.values()) == {None} else None
@@ -95,9 +100,9 @@ def prepare(data: Tensor, options: Options, start: Network | None = None) -> Pro
     if isinstance(data, Factored) and data.network.structure.tensorization == tensorization:
         with suppress(InputError):
             own = None if fuses else placed(data.network, space)
-    given = [start and placed(start, space), own]
-    starts = tuple(rescaled(network, normalized.target) for network in given if network)
-    return Problem(normalized, options, space, goal, fuses, starts, own)
+    start = start and placed(start, space)
+    starts = tuple(rescaled(network, normalized.target) for network in (start, own) if network)
+    return Problem(normalized, options, space, goal, fuses, starts, own, start)
 
 
 def _layout(data: Tensor, options: Options, start: Network | None) -> tuple[Layout, bool]:

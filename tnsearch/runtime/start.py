@@ -1,6 +1,7 @@
 """An earlier network, made ready to start a search or a fit from."""
 
 from dataclasses import replace
+from itertools import count, islice
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from tnsearch.errors import InputError
 from tnsearch.evolution.space import Space
 from tnsearch.fitting.gauge import balance
 from tnsearch.fitting.targets.base import Target
-from tnsearch.network import Edge, Network, Structure
-from tnsearch.network.topology import Topology, walk
+from tnsearch.network import Edge, Network, Structure, Tensorization
+from tnsearch.network.structure import tensorization_of
+from tnsearch.network.topology import Spec, Topology, build_topology, walk
 
 _MAX_MATCHING_STEPS = 20_000  # subgraph matching is NP-hard, so a hopeless one is given up
 
@@ -26,6 +28,31 @@ def rescaled(network: Network, target: Target) -> Network:
     cores = [core.astype(dtype) / float(abs(core).max() or 1) for core in network.cores]
     unit = Network(replace(network.structure, tensorization=None), tuple(cores))
     return Network(unit.structure, balance(cores, 1 / (target.norm_of(unit) or 1)))
+
+
+def with_all_slots(network: Network, spec: Spec) -> Network | None:
+    """The same tensor with further modes of size 1, if it is a fused network of this topology.
+
+    Fusing leaves one mode on a core that has two slots, and so an order with another graph.
+    """
+    structure, split = network.structure, tensorization_of(network.structure)
+    orders = range(structure.order + 1, 2 * structure.order + 1) if spec == "mera" else ()
+    held = [len(modes) for modes in structure.modes]
+    for graph in (build_topology(spec, order) for order in orders):
+        if graph.edges == structure.edges and held == [min(slots, 1) for slots in graph.slots]:
+            break
+    else:
+        return None
+    extra, numbers = graph.order - structure.order, count(structure.order)
+    modes = tuple(
+        (*own, *islice(numbers, slots - len(own)))
+        for own, slots in zip(structure.modes, graph.slots, strict=True)
+    )
+    factors = (*split.factors[:-1], split.factors[-1] + (1,) * extra)
+    groups = split.groups + tuple((len(split.digits) + k,) for k in range(extra))
+    split = Tensorization(split.shape, factors, groups)
+    wider = replace(structure, shape=split.tensor_shape, modes=modes, tensorization=split)
+    return Network(wider, tuple(map(np.reshape, network.cores, wider.core_shapes)))
 
 
 def placed(network: Network, space: Space) -> Network:
@@ -74,27 +101,27 @@ def _embedding(
     structure: Structure, topology: Topology, order: tuple[int, ...] | None
 ) -> dict[int, int] | None:
     """A core of the graph for each of the structure's, so that no bond above rank 1 is lost."""
-    count = len(topology.slots)
+    cores = len(topology.slots)
     if sorted(map(len, structure.modes)) != sorted(topology.slots):
         return None
     live = [edge for edge, rank in zip(structure.edges, structure.ranks, strict=True) if rank > 1]
     bonded, edges = {_edge(*edge) for edge in live}, set(topology.edges)
     wanted = order and [sorted(modes) for modes in topology.place(order)]
-    busiest = sorted(range(count), key=lambda v: -sum(v in edge for edge in live))
-    parts = [[root, *[child for _, child in walk(count, live, root)]] for root in busiest]
+    busiest = sorted(range(cores), key=lambda v: -sum(v in edge for edge in live))
+    parts = [[root, *[child for _, child in walk(cores, live, root)]] for root in busiest]
     visits = list(dict.fromkeys(v for part in parts for v in part))
     stack: list[dict[int, int]] = [{}]
     for _ in range(_MAX_MATCHING_STEPS):  # depth first, and the identity first
         if not stack:
             break
         images = stack.pop()
-        if len(images) == count:
+        if len(images) == cores:
             return images
         v = visits[len(images)]
         near = [image for u, image in images.items() if _edge(u, v) in bonded]
         stack += [
             {**images, v: w}
-            for w in sorted(set(range(count)) - set(images.values()), key=lambda w: w == v)
+            for w in sorted(set(range(cores)) - set(images.values()), key=lambda w: w == v)
             if len(structure.modes[v]) == topology.slots[w]
             and (not wanted or sorted(structure.modes[v]) == wanted[w])
             and all(_edge(image, w) in edges for image in near)
