@@ -8,7 +8,9 @@ from tnsearch.fitting.gauge import gauge
 from tnsearch.fitting.inherit import random_network
 from tnsearch.fitting.levenberg_marquardt import Jacobian, levenberg_marquardt
 from tnsearch.fitting.solve import Effort, Solver
+from tnsearch.fitting.targets.dense import DenseTarget
 from tnsearch.fitting.tuning import INITIAL_RIDGE
+from tnsearch.network import Structure, Tensorization
 
 REAL = np.dtype(float)
 
@@ -142,3 +144,19 @@ def test_annealing_beats_plain_als_at_equal_sweeps():
         return np.log(solver.anneal(sweeps, INITIAL_RIDGE, nothing) / plain)
 
     assert np.median([log_ratio(seed) for seed in range(8)]) < -0.005
+
+
+@pytest.mark.parametrize("rows", [48, 47])
+def test_the_digits_of_an_axis_are_compressed_together_even_if_padded(rows):
+    rng = np.random.default_rng(0)
+    x = random_network(graph("ring", 3).structure((rows, 48, 48), (2, 2, 2)), REAL, rng).contract()
+    x += 0.01 * x.std() * rng.standard_normal(x.shape)
+    split = Tensorization.of_digits(x.shape, [(4, 4, 3)] * 3)
+    whole = DenseTarget(split.apply(x / np.linalg.norm(x)), split.observed())
+    modes = ((2, 0, 1), (3, 4, 5), (6, 7, 8))
+    structure = Structure(split.tensor_shape, modes, ((0, 1), (1, 2), (0, 2)), (2, 2, 2))
+    small = whole.compressed(0.05, modes)
+    assert small.data.size < 1000
+    start = random_network(structure, REAL, rng)
+    fit = Solver(small, structure, Effort(30, INITIAL_RIDGE, 0.0, 0.0)).fit(start, nothing)
+    assert fit.error == pytest.approx(whole.error(fit.network), abs=1e-9)

@@ -60,3 +60,15 @@ def test_only_loops_are_expected_to_gain_from_longer_annealing():
 
     assert factor("ring", 10) < factor("ring", 100) < factor("ring", 10**6) == 1
     assert factor("tt", 10) == 1
+
+
+@pytest.mark.parametrize("slope", [0.1, 2.0, 30.0])
+def test_the_dense_array_never_leads_a_search_for_a_small_size(slope):
+    aimed = objective(slope, max_params=500)
+    assert aimed.cost(10_000, 0.0) > aimed.cost(500, 0.1)
+
+
+@pytest.mark.parametrize("slope", [0.5, 1.0, 3.0])
+def test_a_tiny_network_far_from_tol_never_leads(slope):
+    aimed = Objective(Goal(65_536, tol=0.1), 16_000, 0.1, 0.55, slope)
+    assert aimed.cost(64, 0.5) > aimed.cost(16_000, 0.1)

@@ -14,7 +14,7 @@ from tnsearch.objective.goal import Goal, Points
 LINEAR_PENALTY, QUADRATIC_PENALTY = 0.2, 0.5
 """The penalty's terms. More keeps a population closer to the goal, and discards more graphs."""
 TRUSTED_RANGE = 2.5
-"""A miss that is this many times smaller than the pick pays more: the slope is only local."""
+"""The slope is only local, so a miss this many times off the right size is not favoured."""
 TOL_MARGIN = 0.85
 """An error below this share of `tol` earns nothing more, so that fits may stop there."""
 SLOPE_SPAN = 1.45
@@ -131,6 +131,8 @@ class Objective:
             return cost
         error = max(error, self.enough)
         if goal.max_params is not None:
+            if size > TRUSTED_RANGE * goal.max_params:
+                error = max(error, self.error)
             return max(self.slope, 1) * log(error) + _penalized(log(size / goal.max_params))
         # At the optimum of the loss, its relative change is this share of that of the size.
         loss = goal.smooth_loss(self.size, self.error, self.worst)
