@@ -98,6 +98,18 @@ class Spectra:
         gaps = (energies[:-1] / energies[1:])[least - 1 : int(GAP_SEARCH_SHARE * len(energies))]
         return least + int(gaps.argmax()) if gaps.max(initial=0) > ratio else None
 
+    def unevenness(self, mask: int) -> float:
+        """The second moment of the unfolding's `energies`, over that of white noise of its shape.
+
+        The largest is left out, since noise may have a mean.
+        """
+        rest = self.energies(mask)[1:]
+        if not rest.any():
+            return 1.0
+        entries = self._entries.get(min(mask, self._all ^ mask), self._size)
+        rows, columns = len(rest), entries / (len(rest) + 1) - 1
+        return float(rest @ rest / rest.sum() ** 2 * (rows * columns + 2) / (rows + columns + 1))
+
     def deficient(self, masks: Array) -> bool:
         """Whether any of the unfoldings `masks` has less than full rank."""
         unique = np.unique(masks).tolist()

@@ -19,6 +19,9 @@ LOW_RANK = 0.6
 """An unfolding that needs less than this share of its rank is a sign of structure."""
 GAP = 30
 """So is this ratio between two of its squared singular values in a row."""
+UNEVEN = 1.1
+"""So is a spectrum this many times as uneven as that of noise. A network with loops can have full
+rank on every cut, but each unfolding is then a product of matrices, whose spectrum is wider."""
 WEAK_FIT = 4
 """A partial fit is useless if it explains less than this many times its share of the entries."""
 
@@ -31,7 +34,7 @@ def incompressible(context: Context) -> bool:
         return False
     pick = context.pick
     if goal.met(pick.params, pick.error):
-        useless = pick.params >= USELESS * goal.entries
+        useless = goal.size(pick) >= USELESS * goal.entries
     else:  # the SVDs gave up, and further parameters would each explain less than these
         useless = target.large and WEAK_FIT * pick.params >= goal.entries * (1 - pick.error**2)
     return useless and not any(_hints(context, mask, goal.tol) for mask in _cuts(context))
@@ -46,7 +49,7 @@ def _cuts(context: Context) -> list[int]:
 
 
 def _hints(context: Context, mask: int, tol: float) -> bool:
-    """Whether an unfolding needs far less than its full rank, or has an exact one."""
+    """Whether an unfolding needs far less than its full rank, has an exact one, or is not noise."""
     samples = context.samples
     low = samples.need(mask, tol, likely=True) < LOW_RANK * len(samples.energies(mask))
-    return low or samples.gap_rank(mask, tol, GAP) is not None
+    return low or samples.gap_rank(mask, tol, GAP) is not None or samples.unevenness(mask) > UNEVEN

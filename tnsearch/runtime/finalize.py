@@ -117,7 +117,8 @@ def result_of(
         points.append(_exact(Network(structure, problem.own.cores), normalized.data))
     unmet = goal.tol is not None and not any(goal.met(0, point.error) for point in points)
     data = normalized.data
-    if unmet and why == "incompressible" and problem.space.free and isinstance(data, Data):
+    gave_up = normalized.target.large and why in ("incompressible", "budget", "converged")
+    if unmet and gave_up and problem.space.free and isinstance(data, Data):
         points.append(_single_core(data))
     front = non_dominated(points)
     by_svd = normalized.target.decomposable and _starts_with_train(problem.space)
