@@ -178,7 +178,7 @@ def resume(
             if result is not None and _stays_finished(result, earlier, options):
                 return replace(result, data=data) if result.coverage else result
         with Device(options.device).active():
-            problem = prepare(data, options, start)
+            problem = prepare(data, options, start, record.snapshot.front)
             folder.prepare_resume(options, record)
             return drive(problem, record, began, folder, progress)
 
@@ -223,7 +223,7 @@ def load(path: PathLike) -> Result:
         raise InputError(f"the run in {printable(str(path))} has no network yet")
     with one_blas_thread():
         data, options, start = folder.inputs()
-        problem = prepare(data, replace(options, device="cpu"), start)
+        problem = prepare(data, replace(options, device="cpu"), start, record.snapshot.front)
         if isinstance(record.state, Snapshot):  # the front that its own release gave
             problem = replace(problem, start=None)
         return result_of(problem, problem.engine(record.state), record, "unfinished")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from math import log, prod
+from math import isqrt, log, prod
 from operator import index
 from typing import NamedTuple
 
@@ -59,7 +59,7 @@ def layout(
         if re.fullmatch(r"\d+(\s*[x,]\s*\d+)*", how):
             how = [int(size) for size in re.findall(r"\d+", how)]
     if isinstance(how, str) and how == "auto":
-        return _auto(shape, cores)
+        return _auto(_split_digits(shape, cores), cores)
     if how is None:
         tensorization = None
     elif not isinstance(how, str):
@@ -78,8 +78,19 @@ def layout(
     return Layout(tensorization, (tuple((mode,) for mode in range(len(modes))),))
 
 
-def _auto(shape: Shape, cores: int | None) -> Layout:
-    fine = _split_digits(shape, cores)
+def layout_by_block(shape: Shape, block: Shape) -> Layout:
+    """The "auto" layout, without padding and with digits that split each axis at `block`."""
+    factors = [_primes(n // size) + _primes(size) for n, size in zip(shape, block, strict=True)]
+    return _auto(Tensorization.of_digits(shape, factors), None)
+
+
+def _primes(length: int) -> list[int]:
+    """The prime factors, largest first."""
+    least = next((k for k in range(2, isqrt(length) + 1) if length % k == 0), length)
+    return [*_primes(length // least), least] if length > 1 else []
+
+
+def _auto(fine: Tensorization, cores: int | None) -> Layout:
     groupings = [
         _partition(fine, chain, size, cores)
         for chain in ("mirrored", "interleaved", "plain")

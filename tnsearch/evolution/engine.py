@@ -65,7 +65,7 @@ class Engine:
         if isinstance(state, State):
             return
         if state is None:
-            self.state.ready = seeds.tickets(context, *seeds.first_seed(context))
+            self.state.ready = seeds.first_tickets(context)
         else:
             self._restore(state)
         effort = Effort(tuning.START_SWEEPS, 0.0, goal.exact, goal.tol or goal.exact)
@@ -101,7 +101,7 @@ class Engine:
     @property
     def lower_bound(self) -> int | None:
         """A proved floor on the size of a network of this topology within `tol`."""
-        return enumeration.lower_bound(self._context)
+        return stopping.lower_bound(self._context)
 
     def mutual_information(self, groups: Sequence[tuple[int, ...]]) -> Array:
         """The mutual information between these groups of the target's modes."""
@@ -145,6 +145,7 @@ class Engine:
         state.filled = False
         state.fits += 1
         state.work += outcome.work
+        state.floor = max(state.floor, outcome.floor)
         if ticket.origin.startswith("seed:"):
             state.seeding += outcome.work
         if outcome.found:

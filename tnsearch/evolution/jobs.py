@@ -24,11 +24,13 @@ class Outcome:
         found: Its networks; none if its fits diverged, were too costly, or lost their race.
         work: Its nominal seconds.
         anneal_gain: A reading of `Objective.anneal_gain`, if the job gave one.
+        floor: A floor on the size of any network within `tol`, if the job proved one.
     """
 
     found: tuple[Fitted, ...]
     work: float
     anneal_gain: float | None = None
+    floor: int = 0
 
 
 @dataclass(frozen=True, eq=False)

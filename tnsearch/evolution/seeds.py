@@ -13,6 +13,7 @@ from tnsearch.evolution import tuning
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.genes import scaled
 from tnsearch.evolution.jobs import Job
+from tnsearch.evolution.matrix import MatrixJob
 from tnsearch.evolution.placements import best_placements
 from tnsearch.evolution.recovery import enumeration
 from tnsearch.evolution.recovery import tuning as recovery
@@ -163,6 +164,16 @@ def _uniform(context: Context, family: int) -> list[Job]:
     return [race_from_scratch(context, structures, objective, rng)]
 
 
+def _grown(context: Context, family: int) -> list[Job]:
+    """A matrix with missing entries at higher ranks than its first fit dared, if that leads."""
+    objective, space, rng = context.objective, context.space, context.rng()
+    leader = context.leader(objective)
+    if sorted(leader.structure.modes) != sorted(space.matrix):
+        return []
+    sizes = [step * leader.params for step in tuning.MATRIX_GROWTHS]
+    return [from_scratch(context, scaled(leader.structure, n, space, rng), rng) for n in sizes]
+
+
 def _enumeration(context: Context, family: int) -> list[Job]:
     """No job: the shortlist may prove at once that the pick is optimal."""
     if context.settings.screening and not context.space.regroups:
@@ -177,6 +188,7 @@ _KINDS: dict[str, Callable[[Context, int], list[Job]]] = {
     "clusters": _clusters,
     "screened": _screened,
     "uniform": _uniform,
+    "grown": _grown,
     "enumeration": _enumeration,
 }
 
@@ -251,8 +263,43 @@ def first_seed(context: Context) -> tuple[str, int]:
     return "seriated" if context.target.sampled and may_order and ungrouped else "given", family
 
 
+def _matrix_family(context: Context) -> int:
+    """The family of two cores, one for a matrix's rows and one for its columns."""
+    return context.space.families.index((build_topology("tt", 2), context.space.matrix))
+
+
+def svd_alone(context: Context) -> bool:
+    """Whether the first answer is a matrix's SVD alone: it has no digits, or a train is slow."""
+    target = context.target
+    dense = bool(context.space.matrix) and target.decomposable
+    return dense and (target.large or len(target.shape) == 2)
+
+
+def first_tickets(context: Context) -> list[Ticket]:
+    """The jobs of the first answer, which is never worse than the SVD of a dense matrix."""
+    space = context.space
+    if not (space.matrix and context.target.decomposable):
+        return tickets(context, *first_seed(context))
+    svd = tickets(context, "given", _matrix_family(context))[:1]
+    first, *others = svd if svd_alone(context) else tickets(context, *first_seed(context))
+    job = MatrixJob(**vars(first.job), matrix=svd[0].job.structure)
+    return [replace(first, job=job), *others]
+
+
 def schedule(context: Context) -> list[tuple[str, int]]:
     """The seeds to make after the first answer, as (kind, family), the likeliest first."""
+    space, seeds = context.space, _after_first_seed(context)
+    if svd_alone(context):
+        seeds = [first_seed(context), *seeds]
+        return [seed for seed in seeds if space.families[seed[1]][1] != space.matrix]
+    if space.matrix and context.target.incomplete:
+        plain = "given", _matrix_family(context)
+        early = [seed for seed in (plain, ("grown", plain[1])) if seed != first_seed(context)]
+        return list(dict.fromkeys([*early, *seeds]))
+    return seeds
+
+
+def _after_first_seed(context: Context) -> list[tuple[str, int]]:
     space, first = context.space, first_seed(context)
     graphs, groupings = zip(*space.families, strict=True)
     loopy = [i for i, graph in enumerate(graphs) if graph.loops]

@@ -18,6 +18,7 @@ class Space:
             mode in every group, the tensorization is fixed. Otherwise it is searched, too.
         order: A fixed placement, or None to search it.
         seeds: Placements that the caller suggests.
+        matrix: The grouping into a matrix's rows and columns, if its SVD is to be seeded early.
     """
 
     topology: Spec
@@ -25,6 +26,7 @@ class Space:
     max_rank: int = 1 << 20
     order: tuple[int, ...] | None = None
     seeds: Groups = ()
+    matrix: Groups = ()
 
     @property
     def free(self) -> bool:

@@ -81,6 +81,7 @@ class State:
         best_tree: The size and error of the best seed that was made by SVDs.
         polishing: Nominal seconds handed out for long annealings.
         baseline: (params, error) of SVDs along the graph with the modes in the given order.
+        floor: The highest `Outcome.floor`.
     """
 
     draws: int = 0
@@ -111,6 +112,7 @@ class State:
     polishing: float = 0.0
     best_tree: tuple[int, float] = (1, 1.0)
     baseline: list[tuple[int, float]] = field(default_factory=list)
+    floor: int = 0
 
     def snapshot(self) -> Snapshot:
         """The part that any version of the engine can go on from."""

@@ -2,16 +2,31 @@
 
 from math import inf
 
-from tnsearch.evolution import plain, tuning
+from tnsearch.evolution import plain, seeds, tuning
 from tnsearch.evolution.context import Context
 from tnsearch.evolution.incompressible import incompressible
 from tnsearch.evolution.recovery import enumeration
 
 
+def lower_bound(context: Context) -> int | None:
+    """A proved floor on the size of a network of this topology within `tol`."""
+    return context.state.floor or enumeration.lower_bound(context)
+
+
 def optimal(context: Context) -> bool:
     """Whether the pick is as small as the proved lower bound."""
-    bound = enumeration.lower_bound(context) if context.state.front else None
+    bound = lower_bound(context) if context.state.front else None
     return bound is not None and context.to_beat <= bound
+
+
+def _svd_is_best(context: Context) -> bool:
+    """Whether the target is a plain matrix, whose first answer no network can improve on.
+
+    Under `max_rank`, a free graph could still give it a higher rank by several paths.
+    """
+    shape, space = context.target.shape, context.space
+    capped = space.free and space.max_rank < min(shape)
+    return len(shape) == 2 and seeds.svd_alone(context) and not (capped or context.spreads)
 
 
 def budget(context: Context, is_plain: bool) -> float:
@@ -36,6 +51,8 @@ def stop_reason(context: Context, max_fits: int | None, timed: bool, is_plain: b
         return None
     if optimal(context):
         return "optimal"
+    if _svd_is_best(context):
+        return "converged"
     if state.fits >= (max_fits or inf):
         return "max_fits"
     if default and state.work >= budget(context, is_plain):

@@ -63,6 +63,8 @@ LOOP_SAVING, PHOTO_SLOPE = 0.6, 3.0
 """Loops need about this share of a tree's size at this slope of the front, and more below it."""
 COMPLETION_SEED_SIZE = 0.25
 """With missing entries, seeds grow towards this many parameters for each known entry."""
+MATRIX_GROWTHS = 1.5, 2.0
+"""A plain matrix that leads there is at once tried at these multiples of its size."""
 SEED_MARGIN = 0.25
 """How much more than the leader a seed may be forecast to cost. More keeps more graphs."""
 RESTART_SWEEPS = 24

@@ -70,7 +70,7 @@ class StreamedCutter:
         if saves_little and rows <= min(cap, tuning.GRAM_MAX_ROWS) and prod(data.shape) >= LARGE:
             return None
         self.lost += lost / (self._energy or 1.0) + _CUT_ROUNDING * float(np.finfo(dtype).eps)
-        return basis, _project(data, axes, basis, dtype)
+        return basis, project(data, axes, basis, dtype)
 
 
 def _rank_to_keep(
@@ -92,7 +92,7 @@ def _rank_to_keep(
     return max(1, int(enough.argmax())) if enough.any() else None
 
 
-def _project(tensor: Array, axes: list[int], basis: Array, dtype: np.dtype[Any]) -> Array:
+def project(tensor: Array, axes: list[int], basis: Array, dtype: np.dtype[Any]) -> Array:
     """The coefficients of an unfolding's columns in a basis: (rank, *the other axes)."""
     device, others = device_of(tensor), [a for a in range(tensor.ndim) if a not in axes]
     rows = device.put(np.ascontiguousarray(adjoint(basis), dtype))

@@ -91,6 +91,12 @@ def tails(energies: Array) -> Array:
     return left
 
 
+def left_svd(matrix: Array) -> tuple[Array, Array]:
+    """The left singular vectors and the singular values of a `matrix` that is not tall."""
+    basis, values, _ = np.linalg.svd(np.transpose(np.linalg.qr(matrix.T, mode="r")))
+    return basis, values
+
+
 def split(matrix: Array, rank: int, tol: float = 0.0) -> tuple[Array, Array]:
     """The best approximation of `matrix`, (m, n), with at most this `rank`.
 
@@ -108,7 +114,7 @@ def split(matrix: Array, rank: int, tol: float = 0.0) -> tuple[Array, Array]:
         energies, basis = np.linalg.eigh(matrix @ matrix.conj().T)
         energies, basis = energies[::-1], basis[:, ::-1]
     else:
-        basis, values, _ = np.linalg.svd(np.transpose(np.linalg.qr(matrix.T, mode="r")))
+        basis, values = left_svd(matrix)
         energies = values**2
     rank = max(1, min(rank, int(np.count_nonzero(tails(energies) > tol**2))))
     left = np.ascontiguousarray(basis[:, :rank])

@@ -241,6 +241,16 @@ SKETCH_TRUSTED = 0.9
 SKETCH_FULL_RANK_DIVISOR = 3
 """A rank forecast above the side over this counts as no low rank. More gives up sooner."""
 
+# The SVD of a matrix
+
+MATRIX_SKETCHES, MATRIX_SKETCH_RATIO = (64, 256), 8
+"""The widths of the sketches that are tried first, on a side this many times as long or more."""
+MATRIX_SKETCH_PASSES, MATRIX_SKETCH_FALL = 3, 0.1
+"""A sketch's rounds, and the most that its last squared singular value may be of the last one
+kept. Its squared error then exceeds the SVD's by a share of about 1e-5 or less."""
+MATRIX_GRAM_ERROR = 1e-5
+"""The least error that is read from a Gram matrix. Lower saves an SVD, and rounds more."""
+
 # Sampled spectra
 
 SAMPLED_MIN_SIZE = 1 << 18

@@ -1,16 +1,23 @@
 """What a search is asked for, how size is measured, and how those pick a point of the front."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import inf
 
-from tnsearch.network import Approximation
+from tnsearch.network import Approximation, Structure, Tensorization
+from tnsearch.network.fusion import fuse_structure
 
 SIZE_EXPONENT = 0.005
 """Held-out errors are weighted by size to this power, so that the smaller of two equals wins."""
 
 Points = Sequence[tuple[int, float]]
 """Networks as (size, error)."""
+
+
+@lru_cache(maxsize=1024)
+def _fused_params(structure: Structure, tensorization: Tensorization) -> int:
+    return fuse_structure(replace(structure, tensorization=tensorization)).params
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Goal:
         max_params: The least error within this size is wanted.
         penalty: The least size / entries + penalty * error² is wanted.
         validated: Errors are those of held-out entries, and the least is wanted in place of a knee.
+        fused: The tensorization of a padded target whose networks are fused for the caller.
     """
 
     entries: int
@@ -32,6 +40,7 @@ class Goal:
     max_params: int | None = None
     penalty: float | None = None
     validated: bool = False
+    fused: Tensorization | None = None
 
     @property
     def whole_front(self) -> bool:
@@ -39,8 +48,11 @@ class Goal:
         return (self.tol, self.max_params, self.penalty) == (None,) * 3 and not self.validated
 
     def size(self, network: Approximation) -> int:
-        """The size by which fitness, the front and the pick judge a network: its parameters."""
-        return network.params
+        """The size by which fitness, the front and the pick judge a network.
+
+        It is the parameters that the caller gets: fusing drops those that only padding uses.
+        """
+        return _fused_params(network.structure, self.fused) if self.fused else network.params
 
     def points(self, networks: Iterable[Approximation]) -> Points:
         """The size and error of each network."""

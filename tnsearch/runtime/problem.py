@@ -1,24 +1,30 @@
 """From the caller's array and options to what the engine works on."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
 from tnsearch.backend.device import Device
 from tnsearch.backend.slabs import LARGE
+from tnsearch.data.blocks import repeated_block
 from tnsearch.data.factored import Factored
+from tnsearch.data.observed import Entries
 from tnsearch.data.source import Data
 from tnsearch.data.tensor import Tensor, check_shape
-from tnsearch.data.tensorize import Layout, layout
+from tnsearch.data.tensorize import Layout, layout, layout_by_block
 from tnsearch.errors import InputError
 from tnsearch.evolution.engine import Engine
 from tnsearch.evolution.snapshot import Snapshot
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import Settings, State
+from tnsearch.fitting import tuning
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.fitting.targets.base import Check
 from tnsearch.fitting.targets.normalize import Normalized, normalize
-from tnsearch.network import Groups, Network, Structure
+from tnsearch.network import Groups, Network, Structure, Tensorization
 from tnsearch.network.topology import FREE, build_topology, fixed_order
 from tnsearch.objective.checks import make_goal
 from tnsearch.objective.goal import Goal
@@ -69,6 +75,9 @@ class Problem:
         if goal.tol:
             margin = _LARGE_TOL_MARGIN if goal.entries >= LARGE else _TOL_MARGIN
             goal = replace(goal, tol=max(goal.tol * (1 - margin) - _ERROR_ROUNDING, goal.tol / 2))
+        split = self.normalized.tensorization
+        if self.fuses and split and split.padded != split.lengths:
+            goal = replace(goal, fused=split)
         settings = Settings(**{f.name: getattr(options, f.name) for f in fields(Settings)})
         return Engine(self.normalized.target, self.space, goal, settings, self.starts, state, check)
 
@@ -78,17 +87,26 @@ class Problem:
         return self.options.topology if isinstance(self.options.topology, str) else "graph"
 
 
-def prepare(data: Tensor, options: Options, start: Network | None = None) -> Problem:
-    """Set a search up. Raises `InputError` if `options` or `start` do not suit `data`."""
+def prepare(
+    data: Tensor, options: Options, start: Network | None = None, saved: Sequence[Fitted] = ()
+) -> Problem:
+    """Set a search up. Raises `InputError` if `options` or `start` do not suit `data`.
+
+    `saved` are networks from the run's checkpoint, whose digits it must keep.
+    """
     widened = start and not options.order and with_all_slots(start, options.topology)
     start = widened or start
-    (tensorization, groupings), fuses = _layout(data, options, start)
+    (tensorization, groupings), fuses = _layout(data, options, start, saved)
     fuses |= bool(widened)
     space = _space(options, groupings)
+    split = tensorization or Tensorization.identity(data.shape)
+    space = replace(space, matrix=_matrix(data, split, fuses, space))
     # Without a goal, entries of incomplete data are held out to choose the network.
     hold_out_seed = options.seed if set(options.goals.values()) == {None} else None
     device = Device(options.device)
     normalized = normalize(data, tensorization, hold_out_seed, device, options.tol)
+    if options.tol and not space.matrix:  # the SVD needs the matrix as it is
+        normalized = replace(normalized, target=normalized.target.condensed(options.tol))
     if 0 < (options.tol or 0) < (resolution := normalized.target.resolution):
         raise InputError(
             f"errors against a network this large are good to {resolution:g}, so tol "
@@ -105,7 +123,9 @@ def prepare(data: Tensor, options: Options, start: Network | None = None) -> Pro
     return Problem(normalized, options, space, goal, fuses, starts, own, start)
 
 
-def _layout(data: Tensor, options: Options, start: Network | None) -> tuple[Layout, bool]:
+def _layout(
+    data: Tensor, options: Options, start: Network | None, saved: Sequence[Fitted]
+) -> tuple[Layout, bool]:
     """The tensor to search, and whether its modes are to be fused."""
     how = options.tensorize
     if start is not None:
@@ -120,7 +140,24 @@ def _layout(data: Tensor, options: Options, start: Network | None) -> tuple[Layo
     cores = fixed_order(options.topology)
     if options.order and isinstance(how, str):
         cores = cores or len(options.order)
-    return layout(data.shape, how, cores, isinstance(data, Data)), how == "auto"
+    usual = layout(data.shape, how, cores, isinstance(data, Data))
+    if how == "auto" and not cores and isinstance(data, Data) and len(data.shape) <= 2:
+        split = usual.tensorization
+        kept = split is None or (saved and saved[0].structure.shape == split.tensor_shape)
+        if split and not kept and (block := repeated_block(data.array, split.factors)):
+            return layout_by_block(data.shape, block), True
+    return usual, how == "auto"
+
+
+def _matrix(data: Tensor, split: Tensorization, fuses: bool, space: Space) -> Groups:
+    """`Space.matrix`: empty unless two cores can hold a matrix whose SVD is affordable."""
+    axes = split.axes if fuses else range(len(split.groups))
+    groups = tuple(tuple(run) for _, run in groupby(range(len(axes)), axes.__getitem__))
+    if (build_topology("tt", 2), groups) not in space.families:
+        return ()
+    side = min(prod(split.tensor_shape[mode] for mode in group) for group in groups)
+    affordable = isinstance(data, Entries) or side <= tuning.FULL_SVD_MAX_SIDE
+    return groups if affordable and (fuses or split.padded == split.lengths) else ()
 
 
 def _layout_of(structure: Structure) -> Layout:

@@ -12,6 +12,7 @@ from tnsearch.backend.slabs import LARGE, length, moderate
 from tnsearch.data.factored import Factored
 from tnsearch.data.limits import check_size
 from tnsearch.data.observed import Entries
+from tnsearch.data.padding import continued
 from tnsearch.data.profile import Profile
 from tnsearch.data.source import Data
 from tnsearch.data.tensor import Tensor
@@ -88,7 +89,7 @@ def normalize(
     Args:
         holding: A seed, with which some entries are held out if any are missing.
         device: Where the target's sweeps run.
-        tol: The error that is sought, for which a large tensor is compressed.
+        tol: The error that is sought.
 
     Raises:
         InputError: The device is missing, the norm overflows, or the tensorization does not suit
@@ -104,8 +105,7 @@ def normalize(
         made = _dense(data.array, tensorization)
     else:
         made = _factored(data, tensorization)
-    target = replace(made[0], device=device)
-    return Normalized(data, tensorization, target.condensed(tol) if tol else target, made[1])
+    return Normalized(data, tensorization, replace(made[0], device=device), made[1])
 
 
 def _is_integer(data: Tensor) -> bool:
@@ -116,12 +116,21 @@ def _dense(array: Array, tensorization: Tensorization | None) -> tuple[Target, f
     scale = length(array) if array.size >= LARGE else 0.0
     if tensorization:
         check_size(tensorization.tensor_shape, 4, "the tensorized array")
-        array = tensorization.apply(array)
+        array = _tensorized(array, tensorization)
     observed = tensorization.observed() if tensorization else None
     if moderate(scale):  # a large array is not copied
         return DenseTarget(array, observed, scale=scale), scale
     tensor, scale = _scaled(array, observed)
     return DenseTarget(tensor, observed), scale
+
+
+def _tensorized(array: Array, split: Tensorization) -> Array:
+    """The array as a tensor. Its padding continues it where it can, and else repeats its edge."""
+    if split.padded != split.lengths:
+        longer = continued(array.reshape(split.lengths), split.padded)
+        if longer is not None:
+            return replace(split, shape=split.padded).apply(longer)
+    return split.apply(array)
 
 
 def _scaled(array: Array, observed: Array | None = None) -> tuple[Array, float]:

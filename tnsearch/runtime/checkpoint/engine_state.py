@@ -4,6 +4,7 @@ from tnsearch.bounds.shortlist import Shortlist
 from tnsearch.evolution.chromosome import Chromosome
 from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.jobs import Job
+from tnsearch.evolution.matrix import MatrixJob
 from tnsearch.evolution.race import RaceJob
 from tnsearch.evolution.recovery.attempts import PreconditionedJob, ShrinkingJob
 from tnsearch.evolution.rounding import LadderJob, TreeJob
@@ -15,7 +16,7 @@ from tnsearch.network import Network, Structure, Tensorization
 from tnsearch.objective.goal import Goal
 from tnsearch.objective.objective import Objective
 
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 """Raise this when a stored name below changes, or when the same state would take another course.
 Runs saved by another version then go on from the durable part of their checkpoint."""
 
@@ -26,7 +27,7 @@ SCHEMA: dict[str, tuple[type, str]] = {
         State,
         "draws asked fits work seeding generation births improved pending filled seeds ready front "
         "population failures credit placements shortlists tried exhausted roundings slope "
-        "anneal_gain polishing best_tree baseline stalled restarted",
+        "anneal_gain polishing best_tree baseline floor stalled restarted",
     ),
     "ticket": (Ticket, "job origin family parent objective chromosome entry number"),
     "individual": (Individual, "chromosome fitted ratio family ancestor"),
@@ -37,10 +38,11 @@ SCHEMA: dict[str, tuple[type, str]] = {
     "shrinking_job": (ShrinkingJob, f"{_JOB} to_beat"),
     "race_job": (RaceJob, f"{_JOB} siblings objective bar max_work parent_error parent_sweeps"),
     "tree_job": (TreeJob, f"{_JOB} goal rungs to_beat"),
+    "matrix_job": (MatrixJob, f"{_JOB} goal rungs to_beat matrix"),
     "ladder_job": (LadderJob, f"{_JOB} space"),
-    "space": (Space, "topology groupings max_rank order seeds"),
+    "space": (Space, "topology groupings max_rank order seeds matrix"),
     "objective": (Objective, "goal size error worst slope anneal_gain polish_work"),
-    "goal": (Goal, "entries exact tol max_params penalty validated"),
+    "goal": (Goal, "entries exact tol max_params penalty validated fused"),
     "effort": (Effort, "sweeps ridge enough wanted limit loss shrink max_rank"),
     "fitted": (Fitted, "network weights error shrink sweeps sweep_work"),
     "network": (Network, "structure cores"),
