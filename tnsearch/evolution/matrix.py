@@ -67,7 +67,8 @@ class MatrixJob(TreeJob):
         chosen, scale = choose(found.errors)[0], length(matrix) or 1.0
         needed = int(np.count_nonzero(found.errors > self.effort.enough))
         top = max(1, min(max(chosen, needed), cap, useless - 1, len(found.energies)))
-        ladder = [*np.geomspace(1, top, self.rungs), min(chosen, top) / LADDER_STEP, chosen]
+        ladder = [*np.geomspace(1, top, self.rungs), chosen]
+        ladder += [chosen / LADDER_STEP] * (chosen < useless)
         image = project(matrix, [0], found.basis[:, :top], fitter.target.dtype) / scale
         fitter.work += 2 * FLOP * (found.flops + top * matrix.size)
         for rank in sorted({max(1, round(rank)) for rank in ladder}):
