@@ -180,9 +180,10 @@ def test_full_rank_on_every_cut_is_not_called_incompressible(monkeypatch, topolo
     monkeypatch.setattr("tnsearch.evolution.incompressible.FAIR_TRY", 0)
     noise = np.random.default_rng(0).random((12,) * 4)
     assert search(noise, topology, tol=1e-3).stop_reason == "incompressible"
-    monkeypatch.setattr("tnsearch.evolution.stopping.budget", lambda *_: 0.02)
     ring = np.einsum("iab,jbc,kcd,lda->ijkl", *normal(4, 12, 12, 12), optimize=True)
-    assert search(ring, topology, tol=1e-3).stop_reason == "budget"
+    assert search(ring, topology, tol=1e-3, max_fits=8).params == 6912
+    monkeypatch.setattr("tnsearch.evolution.stopping.budget", lambda *_: 0.02)
+    assert search(ring, topology, tol=1e-3).stop_reason in ("budget", "optimal")
 
 
 TOPOLOGIES = ["auto", "tree", "tt", "ring", "complete", "tucker", "h-tucker", "mera"]

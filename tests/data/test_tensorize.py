@@ -108,3 +108,10 @@ def test_none_leaves_the_array():
 def test_refusals(how, cores, message):
     with pytest.raises(InputError, match=message):
         layout((8, 8), how, cores)
+
+
+@pytest.mark.parametrize("shape", [(44, 46, 45, 47), (256, 256), (93, 64, 64), (321, 481, 3)])
+def test_the_last_grouping_is_the_arrays_own_axes(shape):
+    split, groupings = layout(shape, "auto")[:2]
+    axes = [{split.axes[digit] for digit in group} for group in groupings[-1]]
+    assert axes == [{axis} for axis in range(len(shape))]

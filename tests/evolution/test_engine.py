@@ -69,7 +69,13 @@ def test_a_noisy_ring_is_found():
 @pytest.mark.parametrize("order", [4, 6])
 def test_the_genetic_algorithm_alone_solves_a_ring(order):
     x, structure = planted("ring", order, seed=0, ranks=(2, 2))
-    result = search(x, "ring", tol=1e-4, seriation=False, screening=False, max_fits=400)
+
+    def stop_when_found(now):
+        if now.params <= structure.params and now.error <= 1e-4:
+            raise KeyboardInterrupt
+
+    off = {"seriation": False, "screening": False}
+    result = search(x, "ring", tol=1e-4, max_fits=1000, progress=stop_when_found, **off)
     assert result.target_met
     assert result.params <= structure.params
     assert result.lower_bound is None

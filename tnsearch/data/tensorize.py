@@ -100,7 +100,7 @@ def _auto(fine: Tensorization, cores: int | None) -> Layout:
         groupings += filter(None, [_folded(fine, size) for size in _CORE_SIZES[:2]])
     by_axis = tuple(filter(None, _by_axis(fine)))
     if cores in (None, len(by_axis)):
-        groupings.append(by_axis)
+        groupings[1:] = [*[other for other in groupings[1:] if other != by_axis], by_axis]
     distinct = dict.fromkeys(groupings)
     # One core is the array itself, so it is offered only when nothing can be split.
     useful = tuple(grouping for grouping in distinct if len(grouping) > 1)

@@ -21,6 +21,9 @@ def attempt(context: Context, structure: Structure, ridge: float, rng: np.random
         sweeps, low, high = schedule
         return context.effort(objective, sweeps, ridge * rng.uniform(low, high), objective.tol)
 
+    high = structure.loops == 1 and min(structure.ranks) >= tuning.HIGH_RANK
+    if high and not context.target.incomplete:  # plain ALS stalls on a wide plateau
+        return AnnealedJob(structure, effort(tuning.ANNEALED_RECOVERY), seed, free)
     if not context.target.preconditionable:
         return Job(structure, effort(tuning.DIRECT_RECOVERY), seed, free)
     if structure.loops and () in structure.modes:  # the unfoldings say little about its ranks
@@ -29,6 +32,18 @@ def attempt(context: Context, structure: Structure, ridge: float, rng: np.random
     if structure.loops > 1 or (structure.loops and structure.key in context.state.tried):
         return PreconditionedJob(structure, effort(tuning.PRECONDITIONED_RECOVERY), seed, free)
     return Job(structure, effort(tuning.FIRST_RECOVERY), seed, free)
+
+
+@dataclass(frozen=True, eq=False)
+class AnnealedJob(Job):
+    """Look for an exact fit by annealing for `effort.sweeps`, and then descending."""
+
+    def _run(self, fitter: Fitter) -> None:
+        if solver := fitter.solver(self.structure, None, self.effort, None):
+            solver.anneal(self.effort.sweeps, self.effort.ridge, fitter.check)
+            descent = replace(self.effort, sweeps=tuning.DESCENT_SWEEPS, ridge=0.0)
+            fitter.keep(fitter.finish(solver, descent))
+            fitter.work += solver.work
 
 
 @dataclass(frozen=True, eq=False)

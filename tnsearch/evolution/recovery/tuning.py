@@ -50,3 +50,6 @@ NEWCOMERS, NEWCOMER_RANK = 4, 4
 """The random chromosomes that join their parents, and the highest random rank."""
 SCREENED_PATIENCE = 8
 """The rounds without a smaller child after which they count as exhausted."""
+HIGH_RANK, ANNEALED_RECOVERY = 6, (100, 1.0, 5.0)
+"""A ring whose ranks are all this high is annealed, with these sweeps and factors on the ridge. Of
+order 4, nine tries in nine found such a ring so, and four by plain ALS at half the work."""

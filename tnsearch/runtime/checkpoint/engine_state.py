@@ -6,7 +6,7 @@ from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.jobs import Job
 from tnsearch.evolution.matrix import MatrixJob
 from tnsearch.evolution.race import RaceJob
-from tnsearch.evolution.recovery.attempts import PreconditionedJob, ShrinkingJob
+from tnsearch.evolution.recovery.attempts import AnnealedJob, PreconditionedJob, ShrinkingJob
 from tnsearch.evolution.rounding import LadderJob, TreeJob
 from tnsearch.evolution.space import Space
 from tnsearch.evolution.state import State, Ticket
@@ -36,6 +36,7 @@ SCHEMA: dict[str, tuple[type, str]] = {
     "job": (Job, _JOB),
     "preconditioned_job": (PreconditionedJob, _JOB),
     "shrinking_job": (ShrinkingJob, f"{_JOB} to_beat"),
+    "annealed_job": (AnnealedJob, _JOB),
     "race_job": (RaceJob, f"{_JOB} siblings objective bar max_work parent_error parent_sweeps"),
     "tree_job": (TreeJob, f"{_JOB} goal rungs to_beat"),
     "matrix_job": (MatrixJob, f"{_JOB} goal rungs to_beat matrix"),
