@@ -124,7 +124,7 @@ class Engine:
         state, most = self.state, self._context.settings.population
         if self._context.target.size > tuning.HUGE_SIZE:
             most //= tuning.HUGE_DIVISOR
-        if state.front and not self._plain and self._context.policy.brood > 1:
+        if state.front and not self._plain and self._context.policy.races:
             # Early gains are large, so early children should see more of each other's.
             most = ceil(most * min(1.0, max(state.generation, 1) / tuning.RAMP_GENERATIONS))
         width = max(1, min(most, state.fits - tuning.SERIAL_FITS))
@@ -197,17 +197,22 @@ class Engine:
         context, state = self._context, self.state
         if self._plain and state.front and not (state.ready or state.pending):
             state.ready = plain.next_generation(context)
-        if not state.ready and state.front and not self._plain and self._awaits_seeds():
+        if self._plain or state.ready or not state.front:
+            return self._next_ready()
+        if self._awaits_seeds():
             return None
-        if state.front and seeds.due(context):
+        if seeds.due(context):
             self._prepare_seeds()
-        if not state.ready and state.population and not self._plain:
+        if not state.ready and state.population:
             if enumeration.nothing_smaller(context) or self._awaits_seeds():
                 return None
             if ticket := self._ladder() or polish.polished(context) or self._candidate():
                 return ticket
             self._prepare_seeds()
-        return state.ready.pop(0) if state.ready else None
+        return self._next_ready()
+
+    def _next_ready(self) -> Ticket | None:
+        return self.state.ready.pop(0) if self.state.ready else None
 
     def _awaits_seeds(self) -> bool:
         """Whether generation 0 turns to another stage, and must wait for the one under way.
@@ -216,7 +221,7 @@ class Engine:
         first children should come from the best of them all.
         """
         context, state = self._context, self.state
-        if state.generation or not state.pending or context.policy.brood == 1:
+        if state.generation or not state.pending or not context.policy.races:
             return False
         last = state.pending[-1]
         if not last.origin.startswith("seed:"):
@@ -239,8 +244,8 @@ class Engine:
         """A child, or a seed from the shortlist, by the policy's odds."""
         context, rng = self._context, self._context.rng()
         listed, unlisted = context.policy.enumeration, context.policy.screened
-        vague = any(enumeration.too_many_to_list(context, i) for i in self.state.shortlists)
-        if unlisted and (vague or not context.settings.screening):
+        partial = any(enumeration.too_many_to_list(context, i) for i in self.state.shortlists)
+        if unlisted and (partial or not context.settings.screening):
             listed = unlisted = 1.0
         odds: dict[_Source, float] = {
             offspring.offspring: 1.0,

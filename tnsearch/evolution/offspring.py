@@ -20,6 +20,7 @@ from tnsearch.evolution.recovery.screened import repaired
 from tnsearch.evolution.restarts import from_scratch
 from tnsearch.evolution.state import Ticket
 from tnsearch.fitting.fitter import Fitted
+from tnsearch.fitting.solve import Effort
 from tnsearch.network import Structure
 from tnsearch.objective.objective import Objective
 
@@ -178,42 +179,57 @@ def _job(
     rng: np.random.Generator,
 ) -> Job:
     """The job that fits the brood from its parent's cores."""
-    (child, pair), *siblings = brood
+    child, pair = brood[0]
     policy, refit = context.policy, origin == _REFIT
     if not context.settings.inheritance or (policy.screens and child.key in context.state.tried):
         return from_scratch(context, child, rng)
-    length = context.maturity * (tuning.REFIT_LENGTH if refit else 1)
-    if policy.brood > 1:
-        length *= min(max(objective.anneal_gain / tuning.ANNEAL_GAIN, tuning.MIN_ANNEAL_FACTOR), 1)
-    ridge = policy.ridge_for(max(objective.tol, parent.error))
-    bar = (
-        objective.cost_of(parent)
-        + tuning.CHILD_MARGINS[child.outline().key != parent.structure.outline().key]
-    )
+    own_graph = child.outline().key == parent.structure.outline().key
+    bar = objective.cost_of(parent) + (tuning.RANK_MARGIN if own_graph else tuning.GRAPH_MARGIN)
     if context.spreads and origin == _RESIZE:
         bar += tuning.FRONT_MARGIN
-    effort = context.effort(objective, round(policy.sweeps * length), ridge, objective.tol)
-    seed, free = seed_from(rng), context.space.free
-    if policy.brood > 1:
-        early = min(1.0, context.state.work / (tuning.EARLY_WORK * context.budget)) ** 0.5
-        limit = max(effort.limit * early, tuning.EARLY_SWEEP_GROWTH * parent.sweep_work)
-        bar = min(bar, objective.cost_of(context.leader(objective)) + tuning.LEADER_MARGIN)
-        return RaceJob(
-            child,
-            replace(effort, limit=min(limit, effort.limit)),
-            seed,
-            free,
-            parent.network,
-            pair,
-            siblings=tuple(siblings),
-            objective=objective,
-            bar=bar,
-            parent_error=max(parent.error, objective.goal.exact),
-            parent_sweeps=parent.sweeps,
-            max_work=tuning.ANNEAL_SHARE * context.budget * length,
-        )
+    length = context.maturity * (tuning.REFIT_LENGTH if refit else 1)
+    if policy.races:
+        return _race(context, parent, brood, objective, bar, length, seed_from(rng))
+    seed, effort = seed_from(rng), _effort(context, parent, objective, length)
     effort = replace(effort, wanted=objective.error_for(child.params, bar))
     if objective.goal.validated:  # the ridge's weight is inherited and mutated too
         noise = tuning.REFIT_RIDGE_NOISE if refit else tuning.RIDGE_NOISE
         effort = replace(effort, shrink=(parent.shrink or effort.shrink) * rng.lognormal(0, noise))
-    return Job(child, effort, seed, free, parent.network, pair)
+    return Job(child, effort, seed, context.space.free, parent.network, pair)
+
+
+def _effort(context: Context, parent: Fitted, objective: Objective, length: float) -> Effort:
+    """The effort of a child that is annealed for `length` times the policy's sweeps."""
+    policy = context.policy
+    ridge = policy.ridge_for(max(objective.tol, parent.error))
+    return context.effort(objective, round(policy.sweeps * length), ridge, objective.tol)
+
+
+def _race(
+    context: Context,
+    parent: Fitted,
+    brood: list[Candidate],
+    objective: Objective,
+    bar: float,
+    length: float,
+    seed: int,
+) -> RaceJob:
+    (child, pair), *siblings = brood
+    length *= min(max(objective.anneal_gain / tuning.ANNEAL_GAIN, tuning.MIN_ANNEAL_FACTOR), 1)
+    effort = _effort(context, parent, objective, length)
+    early = min(1.0, context.state.work / (tuning.EARLY_WORK * context.budget)) ** 0.5
+    limit = max(effort.limit * early, tuning.EARLY_SWEEP_GROWTH * parent.sweep_work)
+    return RaceJob(
+        child,
+        replace(effort, limit=min(limit, effort.limit)),
+        seed,
+        context.space.free,
+        parent.network,
+        pair,
+        siblings=tuple(siblings),
+        objective=objective,
+        bar=min(bar, objective.cost_of(context.leader(objective)) + tuning.LEADER_MARGIN),
+        parent_error=max(parent.error, objective.goal.exact),
+        parent_sweeps=parent.sweeps,
+        max_work=tuning.ANNEAL_SHARE * context.budget * length,
+    )

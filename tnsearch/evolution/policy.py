@@ -49,6 +49,11 @@ class Policy:
     aging: float
     screens: bool
 
+    @property
+    def races(self) -> bool:
+        """Whether children are raced, and the winners annealed."""
+        return self.brood > 1
+
     def ridge_for(self, error: float) -> float:
         """The first ridge of a child whose parent has this error."""
         return min(self.ridge * error**2, tuning.MAX_CHILD_RIDGE)

@@ -14,6 +14,7 @@ from tnsearch.evolution.individual import Individual
 from tnsearch.evolution.jobs import Outcome
 from tnsearch.evolution.race import RaceJob
 from tnsearch.evolution.state import Ticket
+from tnsearch.fitting.fitter import Fitted
 from tnsearch.objective.objective import Objective, anneal_excess
 
 ORIGIN = "mutation:anneal"
@@ -22,7 +23,8 @@ ORIGIN = "mutation:anneal"
 def polished(context: Context) -> Ticket | None:
     """A child with its parent's genes and a longer annealing, if one is due and may pay."""
     state = context.state
-    if state.polishing > tuning.POLISH_SHARE * state.work or context.policy.brood == 1:
+    allowed = context.policy.races and context.settings.inheritance
+    if not allowed or state.polishing > tuning.POLISH_SHARE * state.work:
         return None
     rng = context.rng()
     objective = context.draw_objective(rng)
@@ -30,10 +32,7 @@ def polished(context: Context) -> Ticket | None:
     gains = {
         individual: _expected_gain(context, objective, individual)
         for individual in state.population
-        if objective.expected_error(fitted := individual.fitted)
-        < fitted.error * (1 - tuning.MIN_POLISH_FALL)
-        and objective.polish_sweeps(fitted.sweep_work) >= tuning.POLISH_STEP * fitted.sweeps
-        and individual not in busy
+        if _may_gain(objective, individual.fitted) and individual not in busy
     }
     parent = max(gains, key=gains.__getitem__, default=None)
     if parent is None or gains[parent] < tuning.MIN_POLISH_GAIN:
@@ -53,6 +52,13 @@ def polished(context: Context) -> Ticket | None:
         max_work=objective.polish_work,
     )
     return Ticket(job, ORIGIN, parent.family, parent, objective if context.spreads else None)
+
+
+def _may_gain(objective: Objective, fitted: Fitted) -> bool:
+    """Whether a long annealing would be clearly longer than the last, and lower the error."""
+    if objective.expected_error(fitted) >= fitted.error * (1 - tuning.MIN_POLISH_FALL):
+        return False
+    return objective.polish_sweeps(fitted.sweep_work) >= tuning.POLISH_STEP * fitted.sweeps
 
 
 def _expected_gain(context: Context, objective: Objective, individual: Individual) -> float:

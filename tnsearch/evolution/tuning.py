@@ -129,7 +129,7 @@ COLD_PROBE_SWEEPS = 12
 """The sweeps of the one probe from random cores. More ranks seeds better, and tries fewer."""
 FORGETTING_JUMP = 0.06
 """A rise in log error at birth that leaves a child 1/e of its parent's annealing."""
-CHILD_MARGINS = 0.0, 0.04
+RANK_MARGIN, GRAPH_MARGIN = 0.0, 0.04
 """How much more than its parent a child may be forecast to cost: with only new ranks, and with
 another graph or placement. More crosses wider valleys, and anneals more losers."""
 FORECAST_SWEEPS, FINISH_SWEEPS = 100, 2
