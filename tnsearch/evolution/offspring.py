@@ -219,7 +219,8 @@ def _race(
     effort = _effort(context, parent, objective, length)
     early = min(1.0, context.state.work / (tuning.EARLY_WORK * context.budget)) ** 0.5
     limit = max(effort.limit * early, tuning.EARLY_SWEEP_GROWTH * parent.sweep_work)
-    if not parent.structure.loops:  # a first loop is costly, and often the only large gain
+    # Only an annealed parent's sweep is a guide. A first loop is costly, and often the main gain.
+    if not parent.sweeps:
         limit = effort.limit
     return RaceJob(
         child,
