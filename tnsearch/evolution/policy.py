@@ -60,7 +60,7 @@ class Policy:
 
 
 APPROXIMATE = Policy(
-    seeds=("screened", "tree", "uniform", "clusters", "given", "enumeration"),
+    seeds=("tree", "screened", "uniform", "clusters", "given", "enumeration"),
     operators={
         "mutation:refit": 0.0,
         "mutation:resize": 1.0,
